@@ -1,0 +1,1 @@
+"""Gradient descent: one driver, and engines that only advance θ."""

@@ -1,0 +1,94 @@
+"""The one loop of gradient descent. It owns batches, rates, stopping and history; engines only step."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import memory
+from ..progress import progress_bar
+from .engines import Engine
+from .landscape import Landscape
+from .options import DescentOptions
+from .plan import Dealer, Plan, Span
+
+# A span grows until it takes this long or holds this many numbers. Ctrl-C is seen between spans.
+_SPAN_SECONDS = 0.02
+_SPAN_LENGTH = 2**17
+
+
+class Run(NamedTuple):
+    """Where a run ended, in working coordinates. If it `overflowed`, θ is the last that was finite."""
+
+    theta: np.ndarray
+    n_steps: int
+    overflowed: bool
+    path: np.ndarray  # the start, and θ after every `options.every` steps
+
+
+def _marks(done: int, count: int, spacing: int) -> slice:
+    """Which of the steps after the first `done` have a number that is a multiple of `spacing`."""
+    return slice((spacing - 1 - done) % spacing, count, spacing) if spacing else slice(0)
+
+
+def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> int:
+    """Replay a span that overflowed, to count the steps before it did. θ never comes back from there."""
+    low, high = 0, len(span.rates)
+    while high - low > 1:
+        middle = (low + high) // 2
+        trial = theta.copy()
+        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], np.zeros(middle - low, bool))
+        engine.advance(trial, part, np.empty((0, *theta.shape)))
+        if np.isfinite(trial).all():
+            low, theta[:] = middle, trial
+        else:
+            high = middle
+    return low
+
+
+def drive(
+    engine: Engine,
+    landscape: Landscape,
+    plan: Plan,
+    options: DescentOptions,
+    lr: float,
+    start: np.ndarray,
+    progress: bool | None,
+) -> Run:
+    """Take the planned steps, or stop at the end of the first epoch that meets `tol`."""
+    tol, dealer = options.tol, Dealer(plan, options.seed)
+    theta, paths = start.copy(), [start[None]]
+    if options.every and tol is None:
+        memory.require(3 * theta.size * plan.n_steps / options.every, "This history", "Keep every k-th step: history=k.")
+    done, overflowed = 0, False
+    finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
+    length = min(max(_SPAN_LENGTH // (plan.batch_size * theta.size), 1), 128)
+
+    with progress_bar(progress, plan.n_steps, "step") as report:
+        while not finished:
+            began = time.perf_counter()
+            count = min(length, plan.n_steps - done)
+            recorded, checked = np.zeros((2, count), dtype=bool)
+            recorded[_marks(done, count, options.every)] = True
+            checked[_marks(done, count, 0 if tol is None else plan.steps_per_epoch)] = True
+            rates = lr * options.schedule(np.arange(done + 1, done + count + 1))
+            span = Span(*dealer.batches(done, count), rates, recorded | checked)
+            kept = np.flatnonzero(span.keep)
+            before, path = theta.copy(), np.empty((len(kept), *theta.shape))
+            engine.advance(theta, span, path)
+
+            if not np.isfinite(theta).all():
+                theta = before
+                count, overflowed = _finite_steps(engine, theta, span), True
+            if tol is not None and (candidates := np.flatnonzero(checked[kept] & (kept < count))).size:
+                for slot in candidates[landscape.remaining(path[candidates]) <= tol][:1]:
+                    theta, count, overflowed, finished = path[slot], int(kept[slot]) + 1, False, True
+            if options.every:
+                paths.append(path[recorded[kept] & (kept < count)])
+            done += count
+            finished = finished or overflowed or done == plan.n_steps
+            report(count)
+            held = max(length * (plan.batch_size if plan.shuffled else 1), path.size)
+            if time.perf_counter() - began < _SPAN_SECONDS and held < _SPAN_LENGTH:
+                length *= 2
+    return Run(theta, done, overflowed, np.concatenate(paths))

@@ -1,0 +1,72 @@
+"""The checked options of a descent."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import checks
+
+Schedule = Callable[[np.ndarray], np.ndarray]  # from update numbers, counted from 1, to factors on lr
+
+ENGINES = "auto", "numba", "numpy", "autograd", "gram"
+_SCHEDULES: dict[str, Schedule] = {"constant": lambda t: np.ones(len(t)), "inverse": lambda t: 1 / t}
+
+
+def _schedule(value: Any) -> Schedule:
+    if not callable(value):
+        return _SCHEDULES[checks.choice(value, "schedule (if not a function of t)", _SCHEDULES)]
+    return lambda steps: np.array([checks.number(value(t), f"schedule({t})", zero=True) for t in steps.tolist()])
+
+
+class DescentOptions(NamedTuple):
+    """`lr` is None for "auto", and `every` is the spacing of the history, or 0 for none."""
+
+    engine: str
+    lr: float | None
+    schedule: Schedule
+    n_iter: int | None
+    epochs: int | None
+    batch_size: int | None
+    seed: int | None  # None for no shuffling
+    scale: str | None
+    theta0: np.ndarray | None
+    every: int
+    tol: float | None
+
+
+def descent_options(
+    tol: float | None,
+    engine: Any = "auto",
+    lr: Any = 0.01,
+    schedule: Any = "constant",
+    n_iter: Any = None,
+    epochs: Any = None,
+    batch_size: Any = None,
+    shuffle: Any = True,
+    seed: Any = 0,
+    scale: Any = None,
+    theta0: Any = None,
+    history: Any = False,
+) -> DescentOptions:
+    if n_iter is not None and epochs is not None:
+        raise ValueError("Give n_iter (parameter updates) or epochs (passes over the data), not both")
+    if isinstance(lr, str) and lr != "auto":
+        raise ValueError(f'lr must be a positive number or "auto", not {lr!r}')
+    if theta0 is not None:
+        theta0 = np.atleast_1d(checks.real_array(theta0, "theta0")).astype(np.float64)
+        checks.require_finite(theta0, "theta0")
+    seed = checks.integer(seed, "seed", 0)
+    return DescentOptions(
+        checks.choice(engine, "engine", ENGINES),
+        None if isinstance(lr, str) else checks.number(lr, "lr"),
+        _schedule(schedule),
+        None if n_iter is None else checks.integer(n_iter, "n_iter", 0),
+        None if epochs is None else checks.integer(epochs, "epochs", 0),
+        None if batch_size is None else checks.integer(batch_size, "batch_size", 1),
+        seed if checks.flag(shuffle, "shuffle") else None,
+        None if scale is None else checks.choice(scale, "scale", ("standard", "range")),
+        theta0,
+        int(history) if isinstance(history, bool | np.bool_) else checks.integer(history, "history (if not a flag)", 1),
+        tol,
+    )

@@ -1,0 +1,68 @@
+"""The coordinates in which a descent works.
+
+Scaling a column by 1/s is the same as leaving it and multiplying its step by 1/s². So engines work on
+X − shift with a gain for each parameter, and X is never rescaled or copied.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..design import Sparse
+from ..problem import Problem
+from ..summary import Moments
+
+
+class Scaling(NamedTuple):
+    """`origin` shifts the columns of [1 | X | y]. Working θ is (k, 1 + d); the caller's is (1 + d, k)."""
+
+    origin: np.ndarray
+    gain: np.ndarray
+
+    @property
+    def shift(self) -> np.ndarray:
+        return self.origin[1 : len(self.gain)]
+
+    @property
+    def level(self) -> np.ndarray:
+        return self.origin[len(self.gain) :]
+
+    def to_caller(self, theta: np.ndarray) -> np.ndarray:
+        result = theta.swapaxes(-1, -2).copy()
+        if self.origin.any():
+            result[..., 0, :] += self.level - theta[..., 1:] @ self.shift
+        return result
+
+    def from_caller(self, theta: np.ndarray) -> np.ndarray:
+        result = theta.swapaxes(-1, -2).copy()
+        result[..., 0] += result[..., 1:] @ self.shift - self.level
+        return result
+
+
+def unscaled(size: int, n_targets: int, intercept: bool) -> Scaling:
+    return Scaling(np.zeros(size + n_targets), np.r_[float(intercept), np.ones(size - 1)])
+
+
+def scaled(moments: Moments, size: int, intercept: bool, extent: np.ndarray | None) -> Scaling:
+    """Divide by the range if an `extent` is given, else by the standard deviation. Constants are not divided."""
+    spread = moments.centred[1:size] / np.sqrt(moments.weight) if extent is None else extent[1] - extent[0]
+    spread = np.where(moments.centred[1:size] > moments.noise[1:size], spread, 1.0)
+    return Scaling(moments.mean * intercept, np.r_[float(intercept), spread**-2.0])
+
+
+def column_extent(problem: Problem) -> np.ndarray:
+    """The least and the greatest value of each column, over the rows of positive weight."""
+    design, weights = problem.design, problem.weights
+    if isinstance(design, Sparse):
+        rows = design.csr if weights is None else design.csr[np.flatnonzero(weights)]
+        return np.array([rows.min(axis=0).toarray().ravel(), rows.max(axis=0).toarray().ravel()])
+    extent = np.full((2, problem.n_features), [[np.inf], [-np.inf]])
+    for start, stop in design.ranges():
+        block = design.rows(start, stop)
+        columns = np.ascontiguousarray((block if weights is None else block[weights[start:stop] > 0]).T)
+        extent = widest(extent, np.array([columns.min(axis=1, initial=np.inf), columns.max(axis=1, initial=-np.inf)]))
+    return extent
+
+
+def widest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])

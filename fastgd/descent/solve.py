@@ -1,0 +1,142 @@
+"""Set a descent up, run it and judge it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import memory
+from ..problem import Problem
+from ..solution import DEFAULT_TOL, History, Model, Solution
+from ..solvers.direct import standalone_summary
+from ..solvers.moments import column_moments, target_moments
+from ..solvers.route import factor_work, pass_work
+from ..solvers.summarise import factor_floats
+from ..summary import Summary
+from .driver import Run, drive
+from .engines import DATA_ENGINES, Engine, GramEngine
+from .landscape import DataLandscape, Landscape, SummaryLandscape
+from .options import DescentOptions
+from .plan import Plan
+from .scaling import column_extent, scaled, unscaled
+from .stability import explain_divergence, fast_rate, has_diverged, stable_rate
+
+_DIVERGED_HISTORY = 1000  # points kept of a diverged run that was asked for no history
+
+
+class Divergence(NamedTuple):
+    message: str
+    step: int
+    stable_lr: float
+
+
+def _start(theta0: np.ndarray | None, size: int, k: int, intercept: bool) -> np.ndarray:
+    theta = np.zeros((size, k))
+    if theta0 is not None:
+        count = size - (not intercept)
+        if theta0.shape not in ((count,), (count, k)):
+            layout = "the intercept, then the slopes" if intercept else "the slopes"
+            raise ValueError(f"theta0 must hold {count} values for each target ({layout}), but has shape {theta0.shape}")
+        theta[size - count :] = theta0.reshape(count, -1)
+    return theta
+
+
+def _solution(run: Run, engine: Engine, landscape: Landscape, options: DescentOptions, residual: np.ndarray) -> Solution:
+    summary = converged = history = None
+    if isinstance(landscape, SummaryLandscape):
+        summary = landscape.summary if landscape.model.intercept else landscape.summary.through_origin()
+    if summary or options.tol is not None:
+        converged = bool(landscape.remaining(run.theta[None])[0] <= (options.tol or DEFAULT_TOL))
+    if options.every:
+        steps = np.arange(len(run.path)) * options.every
+        history = History(landscape.scaling.to_caller(run.path), landscape.cost(run.path), steps)
+    theta = landscape.scaling.to_caller(run.theta)
+    return Solution(theta, residual, landscape.moments, "gd", summary, None, converged, engine.name, run.n_steps, history)
+
+
+def _descend(
+    problem: Problem | None,
+    engine: Engine,
+    landscape: Landscape,
+    plan: Plan,
+    options: DescentOptions,
+    progress: bool | None,
+) -> tuple[Solution, Divergence | None]:
+    start = landscape.scaling.from_caller(_start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept))
+    lr = options.lr or fast_rate(problem, landscape, plan)
+    run = drive(engine, landscape, plan, options, lr, start, progress)
+    ends = np.array([start, run.theta])
+    residuals = landscape.residual(ends)
+    if problem is not None and (run.overflowed or not np.isfinite(residuals).all() or not run.n_steps):
+        problem.design.require_finite()
+    start_cost, end_cost = landscape.cost(ends, residuals)
+    if not (run.overflowed or has_diverged(landscape, plan, start_cost, end_cost)):
+        return _solution(run, engine, landscape, options, residuals[1]), None
+
+    step = run.n_steps + run.overflowed
+    symptom = "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
+    stable = stable_rate(problem, landscape, plan)
+    if not options.every:  # run it again, to keep a path that can be plotted
+        options = options._replace(every=run.n_steps // _DIVERGED_HISTORY + 1)
+        run = drive(engine, landscape, Plan(options._replace(n_iter=run.n_steps, epochs=None), plan.n_rows), options, lr, start, False)
+    solution = _solution(run, engine, landscape, options._replace(tol=None), residuals[1])._replace(converged=False)
+    return solution, Divergence(explain_divergence(plan, lr, stable, step, symptom, bool(options.scale)), step, stable)
+
+
+def _summary_landscape(
+    summary: Summary, extent: np.ndarray | None, model: Model, options: DescentOptions, problem: Problem | None
+) -> SummaryLandscape:
+    if options.scale:
+        scaling = scaled(summary.moments, summary.size, model.intercept, extent)
+    else:
+        scaling = unscaled(summary.size, len(summary.residual), model.intercept)
+    return SummaryLandscape(model, scaling, summary, problem)
+
+
+def _data_landscape(problem: Problem, extent: np.ndarray | None, model: Model, options: DescentOptions) -> DataLandscape:
+    size = 1 + problem.n_features
+    moments = column_moments(problem) if options.scale or not model.intercept else target_moments(problem)
+    if options.scale:
+        return DataLandscape(model, scaled(moments, size, model.intercept, extent), moments, problem)
+    return DataLandscape(model, unscaled(size, problem.y.shape[1], model.intercept), moments, problem)
+
+
+def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str, bool]:
+    """The engine, and whether a summary costs less than the passes that it saves."""
+    size, one_pass = 1 + problem.n_features, pass_work(problem)
+    summary_work = factor_work(problem.n_rows, size) if memory.fits(factor_floats(size, size)) else np.inf
+    summary_step = 0.15 * size * size * problem.y.shape[1]
+    engine = options.engine
+    if engine == "gram" and not plan.full_batch:
+        raise ValueError('engine="gram" takes full-batch steps only. Drop batch_size, or use engine="numba"')
+    epochs = plan.n_steps / plan.steps_per_epoch
+    passes = 3 + 20 * (options.lr is None) + (options.tol is not None) * (epochs + 100)
+    passes += plan.n_steps / options.every / 4 if options.every else 0
+    summary_pays = summary_work < max(passes * (one_pass - summary_step), 1e6)
+    if engine == "auto":
+        saves = plan.n_steps * (one_pass - summary_step)
+        engine = "gram" if plan.full_batch and saves > (0 if summary_pays else summary_work) else "numba"
+    return engine, summary_pays or engine == "gram"
+
+
+@np.errstate(over="ignore", invalid="ignore")  # overflow is looked for, and reported as divergence
+def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) -> tuple[Solution, Divergence | None]:
+    plan = Plan(options, problem.n_rows)
+    name, summarised = _choose(problem, plan, options)
+    extent = column_extent(problem) if options.scale == "range" else None
+    if not summarised:
+        if options.lr is None:
+            problem.require_valid()
+        passes = _data_landscape(problem, extent, model, options)
+        return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options, problem.progress)
+    landscape = _summary_landscape(standalone_summary(problem), extent, model, options, problem)
+    engine = GramEngine(landscape) if name == "gram" else DATA_ENGINES[name](problem, landscape, plan)
+    return _descend(problem, engine, landscape, plan, options, problem.progress)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def descend_on_summary(
+    summary: Summary, extent: np.ndarray | None, model: Model, options: DescentOptions, progress: bool | None
+) -> tuple[Solution, Divergence | None]:
+    """Full-batch descent where the rows are no longer at hand."""
+    landscape = _summary_landscape(summary, extent, model, options, None)
+    return _descend(None, GramEngine(landscape), landscape, Plan(options, summary.n_rows), options, progress)

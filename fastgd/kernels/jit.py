@@ -1,0 +1,104 @@
+"""How kernels are compiled and cached.
+
+A kernel's annotations are its signature. Only the dtype of its first argument may vary, so layouts and
+read-only flags cost no further compile. Kernels are serial and release the GIL; `fastgd.threads` spreads them.
+"""
+
+import contextlib
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
+
+import numba
+import numpy as np
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Spec(NamedTuple):
+    """An array argument. Without a dtype it takes that of the kernel's first argument."""
+
+    dtype: Any
+    ndim: int
+    layout: str = "C"
+    readonly: bool = True
+
+
+Vector = Annotated[np.ndarray, Spec(types.float64, 1)]
+Matrix = Annotated[np.ndarray, Spec(types.float64, 2)]
+Cube = Annotated[np.ndarray, Spec(types.float64, 3)]
+Indices = Annotated[np.ndarray, Spec(types.int64, 1)]
+Flags = Annotated[np.ndarray, Spec(types.boolean, 1)]
+Table = Annotated[np.ndarray, Spec(types.int64, 2)]
+AnyVector = Annotated[np.ndarray, Spec(None, 1)]
+AnyMatrix = Annotated[np.ndarray, Spec(None, 2)]
+AnyStrided = Annotated[np.ndarray, Spec(None, 2, layout="A")]
+OutVector = Annotated[np.ndarray, Spec(types.float64, 1, readonly=False)]
+OutMatrix = Annotated[np.ndarray, Spec(types.float64, 2, readonly=False)]
+OutCube = Annotated[np.ndarray, Spec(types.float64, 3, readonly=False)]
+OutIndices = Annotated[np.ndarray, Spec(types.int64, 1, readonly=False)]
+OutTable = Annotated[np.ndarray, Spec(types.int64, 2, readonly=False)]
+OutAnyVector = Annotated[np.ndarray, Spec(None, 1, readonly=False)]
+OutAnyMatrix = Annotated[np.ndarray, Spec(None, 2, readonly=False)]
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+# Without Numba's runtime there is no reference counting in the loops.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """A hash of all kernel sources. Numba's own cache key misses edits to helpers in other files."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return f"{zlib.crc32(sources):08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
+
+
+def _argument_type(annotation: Any, varying: np.dtype) -> types.Type:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    spec = get_args(annotation)[1]
+    return types.Array(spec.dtype or numba.from_dtype(varying), spec.ndim, spec.layout, spec.readonly)
+
+
+def _compile(function: Any, dtype: np.dtype) -> Callable[..., Any]:
+    # One cache file for each variant: processes that start together race on a shared index.
+    variant = FunctionType(function.__code__, function.__globals__)
+    variant.__qualname__ = f"{function.__name__}_{dtype.name}_{_fingerprint()}"
+    dispatcher = numba.njit(variant, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
+        dispatcher.enable_caching()
+    annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    dispatcher.compile(tuple(_argument_type(hint, dtype) for hint in annotations))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def kernel(function: Function) -> Function:
+    """An `@njit` entry point, compiled on first use and cached on disk."""
+    variants: dict[np.dtype, Callable[..., Any]] = {}
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        dtype = args[0].dtype
+        if dtype not in variants:
+            variants[dtype] = _compile(function, dtype)
+        return variants[dtype](*args)
+
+    return cast(Function, call)
+
+
+def helper(function: Function) -> Function:
+    """An `@njit` function for kernels to call. Its arithmetic is done exactly as written."""
+    return cast(Function, numba.njit(function, fastmath=False, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def reordering_helper(function: Function) -> Function:
+    """A helper whose sums may be reordered and fused, so that they vectorise. NaN still propagates."""
+    flags = {"reassoc", "contract", "nsz"}
+    compiled = numba.njit(function, fastmath=flags, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiled)

@@ -1,0 +1,159 @@
+"""Kernels on CSR matrices. The arguments of the descent kernels are those of their dense twins."""
+
+import numpy as np
+
+from .descent import batch_start, record, update
+from .jit import (
+    AnyVector,
+    Flags,
+    Indices,
+    Matrix,
+    OutCube,
+    OutMatrix,
+    OutVector,
+    Vector,
+    kernel,
+    reordering_helper,
+)
+from .simd import address, prefetch
+from .vectors import add_multiple, dot
+
+_AHEAD = 8
+
+
+@reordering_helper
+def _fetch(csr: tuple, y: np.ndarray, order: np.ndarray, position: int) -> int:
+    """The row at a position. Later rows are prefetched in two stages: their extent, then their entries."""
+    if len(order) == 0:
+        return position
+    columns, starts, values = csr
+    far, near = order[min(position + 2 * _AHEAD, len(order) - 1)], order[min(position + _AHEAD, len(order) - 1)]
+    prefetch(address(starts) + far * starts.itemsize)
+    prefetch(address(y) + near * y.strides[0])
+    for entry in (starts[near], starts[near + 1]):
+        prefetch(address(columns) + entry * columns.itemsize)
+        prefetch(address(values) + entry * 8)
+    return order[position]
+
+
+@reordering_helper
+def _row_dot(csr: tuple, i: int, slopes: np.ndarray) -> float:
+    columns, starts, values = csr
+    result = 0.0
+    for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+        result += values[p] * slopes[np.uint64(columns[p])]
+    return result
+
+
+@reordering_helper
+def _add_row(csr: tuple, i: int, factor: float, target: np.ndarray) -> None:
+    columns, starts, values = csr
+    for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+        target[np.uint64(columns[p])] += factor * values[p]
+
+
+@reordering_helper
+def _add_batch(
+    csr: tuple,
+    y: np.ndarray,
+    weights: np.ndarray,
+    shift: np.ndarray,
+    order: np.ndarray,
+    start: int,
+    stop: int,
+    theta: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """The shift would fill the rows, so it is applied to the intercept and to the finished sums."""
+    for t in range(len(theta)):
+        slopes, slope_sums = theta[t, 1:], sums[t, 1:]
+        constant, errors = theta[t, 0] - dot(shift, slopes), 0.0
+        for position in range(start, stop):
+            i = _fetch(csr, y, order, position)
+            error = (constant + _row_dot(csr, i, slopes) - y[i, t]) * (weights[i] if len(weights) else 1.0)
+            _add_row(csr, i, error, slope_sums)
+            errors += error
+        sums[t, 0] += errors
+        add_multiple(slope_sums, -errors, shift)
+
+
+@kernel
+def add_sparse_gradient(
+    columns: AnyVector,
+    starts: AnyVector,
+    values: Vector,
+    y: Matrix,
+    weights: Vector,
+    shift: Vector,
+    order: Indices,
+    start: int,
+    stop: int,
+    theta: Matrix,
+    sums: OutMatrix,
+) -> None:
+    _add_batch((columns, starts, values), y, weights, shift, order, start, stop, theta, sums)
+
+
+@kernel
+def sparse_steps(
+    columns: AnyVector,
+    starts: AnyVector,
+    values: Vector,
+    errors: OutVector,
+    y: Matrix,
+    weights: Vector,
+    shift: Vector,
+    rule: Matrix,
+    mean_weight: float,
+    order: Indices,
+    edges: Indices,
+    rates: Vector,
+    keep: Flags,
+    theta: OutMatrix,
+    sums: OutMatrix,
+    path: OutCube,
+) -> None:
+    """Given room for a batch's `errors`, a step touches only its non-zeros: no ridge, shift or gain acts."""
+    csr = columns, starts, values
+    kept = 0
+    for s in range(len(rates)):
+        start, size = batch_start(edges, s, len(y), order), edges[s + 1] - edges[s]
+        if len(errors):
+            step = -rates[s] / (size * mean_weight)
+            for t in range(len(theta)):
+                for b in range(size):
+                    i = _fetch(csr, y, order, start + b)
+                    error = theta[t, 0] + _row_dot(csr, i, theta[t, 1:]) - y[i, t]
+                    errors[b] = step * error * (weights[i] if len(weights) else 1.0)
+                for b in range(size):
+                    _add_row(csr, order[start + b] if len(order) else start + b, errors[b], theta[t, 1:])
+                    theta[t, 0] += rule[0, 0] * errors[b]
+        else:
+            _add_batch(csr, y, weights, shift, order, start, start + size, theta, sums)
+            update(theta, sums, size * mean_weight, rates[s], rule)
+        if keep[s]:
+            record(theta, path[kept])
+            kept += 1
+
+
+@kernel
+def scatter(columns: AnyVector, starts: AnyVector, values: Vector, start: int, block: OutMatrix) -> None:
+    """Add the rows from `start` on to a dense block."""
+    for i in range(len(block)):
+        _add_row((columns, starts, values), start + i, 1.0, block[i])
+
+
+@kernel
+def add_stored_moments(
+    columns: AnyVector, starts: AnyVector, values: Vector, weights: Vector, origin: Vector, sums: OutMatrix
+) -> None:
+    """Over each column's entries of positive weight, add [1, w, wv, wv²] to its row, with v = x − origin."""
+    for i in range(len(starts) - 1):
+        weight = weights[i] if len(weights) else 1.0
+        for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            j = np.uint64(columns[p])
+            value = values[p] - origin[j]
+            sums[j, 0] += weight > 0
+            sums[j, 1] += weight
+            sums[j, 2] += weight * value
+            sums[j, 3] += weight * value * value

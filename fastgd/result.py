@@ -1,0 +1,362 @@
+"""The result of a fit."""
+
+import math
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import checks
+from .design import Design, library_of
+from .features import FeatureMap
+from .inputs import read_problem, read_rows, require_finite_result
+from .report import Report, describe_ending, report
+from .schema import Schema
+from .solution import History, Model, Solution
+from .solvers.moments import target_moments
+from .solvers.residuals import residual_norms
+
+if TYPE_CHECKING:
+    from .inference import Geometry
+
+
+class Interval(NamedTuple):
+    """Predictions with their bounds."""
+
+    mean: Any
+    lower: Any
+    upper: Any
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _explained(residual: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """R² from norms. A target without variation scores 1 if it is met and 0 if not."""
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        return np.where(total > 0, 1 - (residual / total) ** 2, residual == 0)
+
+
+class Fit:
+    """A fitted linear model. It is immutable and picklable, and holds no reference to the training data.
+
+    With a 1-D y, per-target figures are floats. With k targets they have a last axis of length k.
+    """
+
+    _solution: Solution
+    _model: Model
+    _schema: Schema
+    n_dropped: int
+
+    def __init__(self, solution: Solution, model: Model, schema: Schema, n_dropped: int = 0) -> None:
+        self.__dict__.update(_solution=solution, _model=model, _schema=schema, n_dropped=n_dropped)
+
+    def __setattr__(self, name: str, value: Any = None) -> None:
+        raise AttributeError(f"A Fit is immutable, so {name} cannot be changed")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self._solution, self._model, self._schema, self.n_dropped)
+
+    def __repr__(self) -> str:
+        r2, theta = (np.array2string(np.asarray(v), precision=6, threshold=8) for v in (self.r2, self.theta.T))
+        ending = f", {describe_ending(self)}" if self.n_iter is not None else ""
+        return " ".join(f"Fit(method={self.method!r}{ending}, n_rows={self.n_rows}, r2={r2}, theta={theta})".split())
+
+    def _per_target(self, values: np.ndarray) -> Any:
+        values = values[..., 0] if self._schema.flat else values
+        return _read_only(values) if values.ndim else float(values)
+
+    def _like_theta(self, values: np.ndarray) -> np.ndarray:
+        return self._per_target(values if self._model.intercept else values[..., 1:, :])
+
+    # The model
+
+    @property
+    def theta(self) -> np.ndarray:
+        """The intercept, where there is one, and then the slopes."""
+        return self._like_theta(self._solution.theta)
+
+    @property
+    def coef(self) -> np.ndarray:
+        """The slopes: (d,), or (d, k) for k targets."""
+        return self._per_target(self._solution.theta[1:])
+
+    @property
+    def intercept(self) -> Any:
+        """Zero where none was fitted."""
+        return self._per_target(self._solution.theta[0])
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        """A name for each slope."""
+        return tuple(self._schema.feature_names())
+
+    @property
+    def input_names(self) -> tuple[str, ...] | None:
+        """The table columns that `predict` reads, if the fit was made from a table."""
+        return None if self._schema.columns is None else tuple(self._schema.columns)
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        k = len(self._solution.residual)
+        return tuple(self._schema.targets or (["y"] if k == 1 else [f"y{t}" for t in range(k)]))
+
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each one-hot encoded column; the first is the baseline."""
+        return {name: tuple(values) for name, values in (self._schema.levels or {}).items()}
+
+    @property
+    def features(self) -> FeatureMap | None:
+        return self._schema.features
+
+    @property
+    def fit_intercept(self) -> bool:
+        return self._model.intercept
+
+    @property
+    def ridge(self) -> float:
+        return self._model.ridge
+
+    # What ran
+
+    @property
+    def method(self) -> str:
+        """The route that really ran."""
+        return self._solution.method
+
+    @property
+    def engine(self) -> str | None:
+        return self._solution.engine
+
+    @property
+    def n_iter(self) -> int | None:
+        """The steps that an iterative method took."""
+        return self._solution.n_iter
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether ‖ŷ − ŷ*‖ ≤ tol·‖y − ȳ‖ for the optimal ŷ*; None if that was not measured."""
+        return self._solution.converged
+
+    @property
+    def history(self) -> History | None:
+        history = self._solution.history
+        return history and History(self._like_theta(history.theta), self._per_target(history.cost), _read_only(history.step))
+
+    # How well it fits
+
+    @property
+    def n_rows(self) -> int:
+        """The rows of positive weight."""
+        return self._solution.moments.n_rows
+
+    @property
+    def cost(self) -> Any:
+        """J = (Σwr² + ridge·‖coef‖²) / 2Σw."""
+        solution = self._solution
+        return self._per_target(self._model.cost(solution.theta[1:], solution.residual, solution.moments.weight))
+
+    @property
+    def rss(self) -> Any:
+        """Σwr²."""
+        with np.errstate(over="ignore"):
+            return self._per_target(self._solution.residual**2)
+
+    @property
+    def mse(self) -> Any:
+        """Σwr² / Σw."""
+        with np.errstate(over="ignore"):
+            return self._per_target((self._solution.residual / math.sqrt(self._solution.moments.weight)) ** 2)
+
+    @cached_property
+    def _has_constant(self) -> bool:
+        moments, columns = self._solution.moments, slice(1, len(self._solution.theta))
+        return self._model.intercept or bool(np.any(moments.centred[columns] < moments.noise[columns]))
+
+    @property
+    def r2(self) -> Any:
+        """R², about zero if the model has neither an intercept nor a constant column."""
+        residual, moments = self._solution.residual, self._solution.moments
+        total = moments.centred if self._has_constant else moments.uncentred
+        return self._per_target(_explained(residual, total[-len(residual) :]))
+
+    @property
+    def adjusted_r2(self) -> Any:
+        dof = None if self.no_inference else self.dof
+        return dof and 1 - (1 - self.r2) * (self.n_rows - self._has_constant) / dof
+
+    # What the factor tells
+
+    @cached_property
+    def _geometry(self) -> "Geometry | None":
+        from .inference import Geometry
+
+        return self._solution.summary and Geometry(self._solution.summary, self._model.intercept)
+
+    @property
+    def rank(self) -> int | None:
+        """The rank of the design, counting the intercept."""
+        return self._geometry.rank if self._geometry else self._solution.rank
+
+    @property
+    def dof(self) -> int | None:
+        """The residual degrees of freedom."""
+        return None if self.rank is None else self.n_rows - self.rank
+
+    @property
+    def condition(self) -> float | None:
+        """The condition number of the unit-norm columns, centred if there is an intercept."""
+        return self._geometry and self._geometry.condition
+
+    @property
+    def collinear(self) -> tuple[str, ...] | None:
+        """The features that are constant or take part in a linear dependency."""
+        return self._geometry and tuple(self.feature_names[j] for j in self._geometry.collinear)
+
+    @property
+    def no_inference(self) -> str | None:
+        """Why this fit has no standard errors, p values or intervals; None if it has them."""
+        if self.ridge:
+            return "ridge biases the coefficients"
+        if not self.converged:
+            return "the run is not known to have reached the optimum"
+        if self.dof is not None and self.dof <= 0:
+            return "no degrees of freedom are left"
+        return None if self._geometry else 'this route builds no factor of X; method="qr" does'
+
+    def _noise(self) -> np.ndarray:
+        return self._solution.residual / math.sqrt(self.dof or 1)
+
+    @property
+    def stderr(self) -> np.ndarray | None:
+        """Standard errors, laid out as `theta`; NaN where collinearity leaves a coefficient undetermined."""
+        if self.no_inference or not self._geometry:
+            return None
+        return self._like_theta(np.outer(self._geometry.spread_of_theta, self._noise()))
+
+    @property
+    def tvalues(self) -> np.ndarray | None:
+        stderr = self.stderr
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return None if stderr is None else self.theta / stderr
+
+    @property
+    def pvalues(self) -> np.ndarray | None:
+        """Two-sided, against a coefficient of zero."""
+        from .inference import two_sided_p
+
+        t = self.tvalues
+        return None if t is None else two_sided_p(t, self.dof or 0)
+
+    def _critical(self, alpha: float) -> float:
+        from .inference import critical_t
+
+        return critical_t(checks.number(alpha, "alpha", below=1), self.dof or 0)
+
+    def conf_int(self, alpha: float = 0.05) -> np.ndarray | None:
+        """Intervals of confidence 1 − alpha, laid out as `theta` with a last axis of (lower, upper)."""
+        stderr = self.stderr
+        return None if stderr is None else self.theta[..., None] + self._critical(alpha) * stderr[..., None] * [-1, 1]
+
+    # Use
+
+    def _half_width(self, design: Design, interval: str, alpha: float, weights: np.ndarray) -> np.ndarray:
+        if self.no_inference or not self._geometry:
+            raise ValueError(f"This fit has no intervals: {self.no_inference}")
+        spread = np.empty(design.shape[0])
+        for start, stop in design.ranges():
+            spread[start:stop] = self._geometry.spread_at(design.rows(start, stop))
+        if interval == "prediction":
+            spread = np.hypot(spread, weights**-0.5)
+        return np.outer(spread, self._critical(alpha) * self._noise())
+
+    def predict(self, X: Any, *, interval: str | None = None, alpha: float = 0.05, sample_weight: Any = None) -> Any:
+        """ŷ for each row of X. A scalar, or a vector when there are several columns, is one row.
+
+        With `interval="confidence"` (for the mean) or `"prediction"` (for a new observation of weight
+        `sample_weight`), the result is (mean, lower, upper), at confidence 1 − alpha.
+        """
+        if interval is not None:
+            checks.choice(interval, "interval", ("confidence", "prediction"))
+        if sample_weight is not None and interval != "prediction":
+            raise ValueError('sample_weight only widens a prediction interval: add interval="prediction"')
+        if type(X) is not np.ndarray and library_of(X) == "dask":
+            if interval is not None:
+                raise ValueError("Intervals need X in memory. Call predict on each partition")
+            from .sources.lazy import map_rows
+
+            return map_rows(self.predict, X, self._solution.residual[0 if self._schema.flat else ...].shape)
+
+        design, skipped, single = read_rows(self._schema, X)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = design.times(self._solution.theta[1:])
+            mean += self._solution.theta[0]
+        require_finite_result(mean, design)
+
+        def shaped(values: np.ndarray) -> Any:
+            if skipped is not None:
+                values, known = np.full((len(skipped), values.shape[1]), np.nan), values
+                values[~skipped] = known
+            values = values[:, 0] if self._schema.flat else values
+            return values[0] if single else values
+
+        if interval is None:
+            return shaped(mean)
+        weights = checks.positive_weights(sample_weight, len(mean) if skipped is None else len(skipped))
+        half = self._half_width(design, interval, alpha, weights if skipped is None else weights[~skipped])
+        return Interval(shaped(mean), shaped(mean - half), shaped(mean + half))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """R² on other data, about their mean. y and the weights may be column names."""
+        _, problem, _ = read_problem(self._schema, X, y, sample_weight)
+        problem.require_rows(len(self._solution.residual))
+        total = target_moments(problem).centred[1:]
+        residual = residual_norms(problem, self._solution.theta[None])[0]
+        require_finite_result(residual, problem.design)
+        return self._per_target(_explained(residual, total))
+
+    def summary(self) -> Report:
+        """A table of the coefficients and their uncertainty: text, which a notebook shows as HTML."""
+        return report(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The main figures as plain JSON values, with None for what has no meaning."""
+
+        def plain(value: Any) -> Any:
+            value = np.asarray(value).tolist()
+            if isinstance(value, list):
+                return [plain(item) for item in value]
+            return None if isinstance(value, float) and not math.isfinite(value) else value
+
+        def by_name(values: np.ndarray | None, names: tuple[str, ...]) -> dict[str, Any] | None:
+            return None if values is None else dict(zip(names, plain(values), strict=True))
+
+        terms = ("(intercept)",) * self.fit_intercept + self.feature_names
+        figures = "intercept r2 adjusted_r2 cost rss mse n_rows n_dropped rank condition method engine n_iter converged"
+        return {
+            "targets": list(self.target_names),
+            "coef": by_name(self.coef, self.feature_names),
+            **{name: plain(getattr(self, name)) for name in figures.split()},
+            "stderr": by_name(self.stderr, terms),
+            "pvalues": by_name(self.pvalues, terms),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit as versioned JSON. The file is replaced whole or not at all."""
+        from .storage import write
+
+        write(path, self._solution, self._model, self._schema, self.n_dropped)
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a fit that `Fit.save` wrote. Loading runs no code from the file."""
+    from .storage import read
+
+    return Fit(*read(path))

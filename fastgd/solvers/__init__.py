@@ -1,0 +1,1 @@
+"""Routes to the optimum, and the choice between them."""

@@ -1,0 +1,98 @@
+"""The exact solution from a summary."""
+
+import math
+
+import numpy as np
+
+from .. import memory
+from ..kernels.refinement import back_substitute
+from ..problem import Problem
+from ..solution import Model, Solution
+from ..summary import Summary, column_norms, fold
+from .moments import target_moments
+from .refine import refine, residual_is_blurred
+from .summarise import GRAM_LIMIT, factor_floats, summarise, summarise_roughly
+
+_SINGLE_FROM = 80  # columns from which a float32 Gram matrix saves more than its refinement costs
+
+
+def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:
+    """The residual norms of these slopes, with the best intercept."""
+    centred = system.factor[1:]
+    return np.hypot(system.residual, column_norms(centred[:, 1 : system.size] @ slopes - centred[:, system.size :]))
+
+
+def _from_slopes(system: Summary, slopes: np.ndarray) -> np.ndarray:
+    mean = system.moments.mean
+    return np.vstack([mean[system.size :] - mean[1 : system.size] @ slopes, slopes])
+
+
+def _svd_slopes(factor: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    size = len(factor)
+    active = np.flatnonzero(norms[1:size]) + 1
+    u, singular, vt = np.linalg.svd(factor[np.ix_(active, active)] / norms[active])
+    slopes = np.zeros((size, factor.shape[1] - size))
+    slopes[active] = vt.T @ (u.T @ factor[active, size:] / singular[:, None]) / norms[active, None]
+    return slopes[1:]
+
+
+def solve_summary(summary: Summary, model: Model, problem: Problem | None = None, svd: bool = False) -> Solution:
+    """Solve, and refine on the problem's data if they are at hand."""
+    system = summary if model.intercept else summary.through_origin()
+    size, factor = system.size, system.factor
+    if not system.clearly_independent:
+        if problem is not None and summary.gram_error:
+            return solve_summary(summarise(problem, limit=0), model, problem, svd)
+        from ..rank import Basis
+
+        basis = Basis(factor[1:, 1:size], system.moments.noise[1:size])
+        if len(basis.basic) < np.count_nonzero(system.moments.centred[1:size]):
+            slopes = basis.least_norm(factor[1:, size:], model.ridge)
+            return Solution(_from_slopes(system, slopes), _residual_at(system, slopes), summary.moments, "svd", system)
+
+    if model.ridge:
+        penalty = math.sqrt(model.ridge) * np.eye(*factor.shape)
+        penalty[0, 0] = 0.0
+        factor, _ = fold(factor, penalty, triangular=True)
+    k = len(system.residual)
+    theta, out = np.zeros((2, k, size)), np.empty((size, k))
+    sensitivity = back_substitute(factor, system.origin, system.moments.table, theta, out)
+    if svd:
+        slopes = _svd_slopes(factor, system.moments.centred)
+        theta[0, :, 1:], out = slopes.T, _from_slopes(system, slopes)
+    residual = None if problem is None else refine(problem, system, factor, model.ridge, sensitivity, theta, out)
+    if residual is None:
+        residual = _residual_at(system, out[1:]) if model.ridge else system.residual
+    return Solution(out, residual, summary.moments, "svd" if svd else "normal" if summary.gram_error else "qr", system)
+
+
+def _solve_in_single(problem: Problem, model: Model) -> Solution | None:
+    summary = summarise_roughly(problem)
+    if summary is None:
+        return None
+    solution = solve_summary(summary, model, problem)
+    targets = target_moments(problem)  # R² deserves float64
+    table = np.hstack([summary.moments.table[:, : summary.size], targets.table[:, 1:]])
+    return solution._replace(moments=targets._replace(table=table))
+
+
+def solve_direct(problem: Problem, model: Model, method: str) -> Solution:
+    """Solve by "normal", "qr" or "svd". Past its limit the normal equation hands over to the others."""
+    n, d = problem.n_rows, problem.n_features
+    if method != "normal":
+        return solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
+    single_pays = d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > 2**18
+    if single_pays and memory.fits(factor_floats(d, problem.width)) and (solution := _solve_in_single(problem, model)):
+        return solution
+    return solve_summary(summarise(problem), model, problem)
+
+
+def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:
+    """A summary to be used without its data, so a residual that its Gram matrix lost is measured again."""
+    summary = summarise(problem, limit)
+    if not residual_is_blurred(summary):
+        return summary
+    solution = solve_summary(summary, Model(True, 0.0), problem)
+    size, factor = summary.size, summary.factor.copy()
+    factor[1:, size:] = factor[1:, 1:size] @ solution.theta[1:]
+    return summary.replace(factor=factor, residual=solution.residual)

@@ -1,0 +1,49 @@
+"""Means and norms of columns, at O(N·d), for routes that build no factor."""
+
+import numpy as np
+
+from ..design import Dense, Sparse, csr_arrays
+from ..errors import BadRowError
+from ..kernels.sparse import add_stored_moments
+from ..kernels.triangular import EPS
+from ..problem import Problem
+from ..summary import Moments
+from .summarise import summarise
+
+
+def target_moments(problem: Problem) -> Moments:
+    """The moments of [1 | y]."""
+    try:
+        return summarise(problem.with_design(Dense([], problem.n_rows))).moments
+    except BadRowError:
+        problem.require_valid()  # the whole problem knows the columns' names
+        raise
+
+
+def column_moments(problem: Problem) -> Moments:
+    """The moments of [1 | X | y]."""
+    design = problem.design
+    if not isinstance(design, Sparse):
+        return summarise(problem, size=1).moments
+
+    def sums_about(origin: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(origin), 4))
+        add_stored_moments(*csr_arrays(design.csr), problem.weight_vector(), origin, sums)
+        return sums.T
+
+    weight, n_rows, targets = target_moments(problem)
+    count, stored, first, squares = sums_about(np.zeros(problem.n_features))
+    if not np.isfinite(squares).all():
+        design.require_finite()
+        raise ValueError("X is sparse and holds values beyond 1e150, whose squares overflow. Rescale them")
+    mean, uncentred = first / weight, np.sqrt(squares)
+    centred = squares - first * mean
+    if np.any(centred < 0.01 * squares):  # the subtraction cancelled, so sum again about the means
+        _, _, first, squares = sums_about(mean)
+        absent = np.where(count < n_rows, weight - stored, 0.0)
+        offset = (first - absent * mean) / weight
+        centred = squares + absent * mean**2 - weight * offset**2
+        mean = mean + offset
+    centred = np.sqrt(np.maximum(centred, 0.0))
+    columns = np.array([mean, centred, uncentred, 4 * design.precision * uncentred + 16 * EPS * centred])
+    return Moments(weight, n_rows, np.hstack([targets[:, :1], columns, targets[:, 1:]]))

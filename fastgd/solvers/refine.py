@@ -1,0 +1,97 @@
+"""Iterative refinement: correct a solution from its residual on the stored data, as far as that is needed."""
+
+import functools
+import math
+
+import numpy as np
+
+from ..features import Mapped
+from ..kernels.refinement import correct
+from ..kernels.residual import add_exact_gradient, add_plain_gradient
+from ..problem import Problem
+from ..summary import Summary
+from .summarise import DOUBLE_ERROR, GRAM_LIMIT
+
+_FREE_FLOATS = 20_000  # up to here a pass costs less than the call
+_GOAL = 3e-13  # relative error of θ on scaled columns
+_FREE_GOAL = 1e-17
+_RSS_GOAL = 1e-8
+_MOST_PASSES = 10
+
+
+@functools.lru_cache(maxsize=8)
+def _identity_frame(width: int) -> np.ndarray:
+    return np.array([np.zeros(width), np.ones(width)])
+
+
+def _gradient(problem: Problem, origin: np.ndarray, moments: np.ndarray, theta: np.ndarray, exact: bool) -> np.ndarray:
+    """The sums of a residual pass, in parts whose exact total is wanted."""
+    width = problem.width
+    _, k, size = theta.shape
+    tallies = problem.sweep(
+        add_exact_gradient if exact else add_plain_gradient,
+        (_identity_frame(width) if exact else np.array([origin, np.ones(width)]), origin, moments, theta),
+        (2, k, size + 1),
+        work_per_row=width + k * size * (1.0 if exact else 0.2),
+        height=256 if width < 64 else 128 if width < 160 else 64,
+    )
+    return tallies[0].sums if len(tallies) == 1 else np.concatenate([tally.sums for tally in tallies])
+
+
+def _unrounded_gradient(problem: Problem, design: Mapped, summary: Summary, theta: np.ndarray) -> np.ndarray:
+    """The same for features that were rounded: their rounding errors join X as columns with the same θ."""
+    size = summary.size
+    twice = np.r_[:size, 1:size]
+    parts = _gradient(
+        problem.with_design(design.with_rounding_errors()),
+        np.insert(summary.origin, size, np.zeros(size - 1)),
+        summary.moments.table.take(np.r_[twice, size : problem.width], axis=1),
+        theta.take(twice, axis=2),
+        exact=True,
+    )
+    errors = np.pad(parts[..., size:-1], [(0, 0), (0, 0), (1, 1)])
+    return np.ascontiguousarray(np.concatenate([parts[..., np.r_[:size, -1]], errors]))
+
+
+def residual_is_blurred(summary: Summary) -> bool:
+    """Whether the fit is so close that a Gram matrix, which finds the residual by subtraction, lost it."""
+    spread = summary.moments.centred[summary.size :]
+    return bool(np.any(math.sqrt(summary.gram_error / _RSS_GOAL) * spread > summary.residual))
+
+
+def refine(
+    problem: Problem,
+    summary: Summary,
+    factor: np.ndarray,
+    ridge: float,
+    sensitivity: float,
+    theta: np.ndarray,
+    out: np.ndarray,
+) -> np.ndarray | None:
+    """Improve `theta`, and its export `out`, in place. Returns the residual norms if it made a pass.
+
+    `factor` is the summary's, with the ridge folded in.
+    """
+    design = problem.design
+    rounded = design if isinstance(design, Mapped) and design.features.has_rounding_errors else None
+    condition = math.sqrt(summary.growth)
+    contraction = summary.gram_error + condition * (summary.blur if rounded else summary.rounding)
+    free = problem.n_rows * problem.width * theta.shape[1] <= _FREE_FLOATS
+    # What float64 sums leave of θ. Householder QR shares the bound where the residual is large.
+    floor = DOUBLE_ERROR * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
+    exact = free or floor * sensitivity > _GOAL
+    if not (exact or summary.gram_error > GRAM_LIMIT or residual_is_blurred(summary)):
+        return None
+
+    residual, work = np.empty(theta.shape[1]), np.empty((2, summary.size + 1))
+    previous = math.inf
+    for _ in range(_MOST_PASSES):
+        if rounded and exact:
+            parts = _unrounded_gradient(problem, rounded, summary, theta)
+        else:
+            parts = _gradient(problem, summary.origin, summary.moments.table, theta, exact)
+        moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
+        if moved * contraction * condition * sensitivity <= (_FREE_GOAL if free else _GOAL) or moved > previous / 2:
+            break
+        previous = moved
+    return residual

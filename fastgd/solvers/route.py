@@ -1,0 +1,66 @@
+"""Choose the route to the optimum from the shape of the problem."""
+
+from .. import memory
+from ..design import Sparse
+from ..problem import Problem
+from ..solution import Model, Solution
+from .direct import solve_direct
+from .summarise import factor_floats
+
+_NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
+_AUTO_TOL = 1e-9
+_TYPICAL_STEPS = 100
+
+
+def pass_work(problem: Problem) -> float:
+    """Rough nanoseconds for one gradient."""
+    per_entry = 1.0 if isinstance(problem.design, Sparse) else 0.25
+    return problem.y.shape[1] * (per_entry * problem.design.n_entries + problem.n_rows + 5 * problem.width) + 3e4
+
+
+def factor_work(n_rows: int, n_columns: int) -> float:
+    """Rough nanoseconds for a Gram matrix and its factor."""
+    return (n_rows + n_columns / 2) * n_columns * (0.5 + n_columns / 80)
+
+
+def _solve_by_factor(problem: Problem, model: Model, method: str) -> Solution:
+    if problem.n_features > max(problem.n_rows, _NARROW):
+        from .wide import solve_wide
+
+        if solution := solve_wide(problem, model, method):
+            return solution
+    return solve_direct(problem, model, method)
+
+
+def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solution:
+    """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
+    if method != "auto":
+        return _solve_by_factor(problem, model, method)
+    n, d = problem.design.shape
+    if d <= _NARROW and not isinstance(problem.design, Sparse):
+        return solve_direct(problem, model, "normal")
+    side = min(n, d)
+    affordable = memory.fits(factor_floats(side, side))
+    sparse_dual = isinstance(problem.design, Sparse) and n < d
+    direct_work = factor_work(side if sparse_dual else max(n, d), side)
+    # A factor also gives least-norm slopes and standard errors, so it is worth a few seconds of dense work.
+    worth = 3e7 if isinstance(problem.design, Sparse) else 5e9
+    if affordable and direct_work <= max(worth, _TYPICAL_STEPS * pass_work(problem)):
+        if not sparse_dual or d <= _NARROW:
+            return _solve_by_factor(problem, model, "normal")
+        from .wide import solve_wide
+
+        if solution := solve_wide(problem, model, "normal"):
+            return solution
+    from .cg import MOST_STEPS, solve_cg
+
+    budget = min(int(direct_work / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS) if affordable else MOST_STEPS
+    solution = solve_cg(problem, model, _AUTO_TOL, budget)
+    if solution.converged:
+        return solution
+    if not affordable:
+        raise ValueError(
+            f"X is too ill-conditioned for conjugate gradients ({solution.n_iter:,} steps did not converge), and a "
+            f'factor of {side:,} columns does not fit in memory. Add a ridge, or accept less with method="cg" and tol'
+        )
+    return _solve_by_factor(problem, model, "normal")

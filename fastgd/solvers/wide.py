@@ -1,0 +1,76 @@
+"""Problems with more columns than rows, at the cost of N × N."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.linalg.lapack import dpocon, dpotrf
+
+from .. import memory
+from ..design import Sparse
+from ..problem import Problem
+from ..rank import Basis
+from ..solution import Model, Solution
+from ..summary import column_norms
+from .moments import column_moments
+from .summarise import GRAM_LIMIT
+
+
+def _solve_dual(rows: Any, targets: np.ndarray, level: np.ndarray, ridge: float, noise: float) -> np.ndarray | None:
+    """Slopes Aᵀ(AAᵀ + ridge)⁻¹b, where A is `rows` less their part along `level`. None if ill-conditioned."""
+
+    def centre(matrix: np.ndarray) -> np.ndarray:
+        return matrix - np.outer(level, level @ matrix)
+
+    kernel = rows @ rows.T
+    kernel = kernel if isinstance(kernel, np.ndarray) else kernel.toarray()
+    norm = np.abs(kernel).sum(axis=0).max() + ridge
+    kernel = centre(centre(kernel).T)
+    kernel += np.outer(level, level * kernel.diagonal().mean())  # centring left this direction empty
+    kernel[np.diag_indices_from(kernel)] += ridge
+    upper, failed = dpotrf(kernel.T, overwrite_a=True)
+    if failed or not dpocon(upper, norm)[0] > max(GRAM_LIMIT, 100 * noise**2 / norm):
+        return None
+    dual, slopes = np.zeros_like(targets), np.zeros((rows.shape[1], targets.shape[1]))
+    for _ in range(3):  # a solve and two refinements
+        step = centre(cho_solve((upper, False), centre(targets - rows @ slopes) - ridge * dual))
+        dual += step
+        slopes += rows.T @ step
+    return slopes
+
+
+def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
+    """The least-norm solution. None for sparse X whose rows are too close to dependent for the dual."""
+    n, d = problem.design.shape
+    design = problem.design
+    floats = 4 * n * n + (0 if isinstance(design, Sparse) else 5 * n * d)
+    memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", 'Use method="cg".')
+    moments = column_moments(problem)
+    mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
+    roots = np.ones(n) if problem.weights is None else np.sqrt(problem.weight_vector())
+    present = np.flatnonzero(roots)
+    roots = roots[present, None]
+    unit = max((moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max(), 1e-300)
+    if isinstance(design, Sparse):
+        rows = design.shifted(mean[1 : 1 + d])[0][present].multiply(roots / unit).tocsr()
+    else:
+        rows = design.rows(0, n)[present]
+        rows -= mean[1 : 1 + d]
+        rows *= roots / unit
+    targets = (problem.y[present] - mean[1 + d :]) * roots
+    level = roots[:, 0] / column_norms(roots) * model.intercept
+    noise, ridge = moments.noise[1 : 1 + d] / unit, model.ridge / unit / unit
+
+    dual_first = method == "normal" or isinstance(design, Sparse)
+    slopes = _solve_dual(rows, targets, level, ridge, noise.max()) if dual_first else None
+    method, rank = "normal", None if ridge else len(present)
+    if slopes is None:
+        if isinstance(design, Sparse):
+            return None
+        basis = Basis(rows - np.outer(level, level @ rows), noise)
+        slopes, method, rank = basis.least_norm(targets, ridge), "svd", len(basis.basic) + model.intercept
+    errors = targets - rows @ slopes
+    residual = column_norms(errors - np.outer(level, level @ errors))
+    slopes /= unit
+    theta = np.vstack([mean[1 + d :] - mean[1 : 1 + d] @ slopes, slopes])
+    return Solution(theta, residual, moments, method, rank=rank)

@@ -1,0 +1,76 @@
+"""An exact fit of data that is seen once, a chunk at a time."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..features import FeatureMap
+from ..inputs import new_schema
+from ..result import Fit
+from ..solution import Model
+from ..solvers.direct import solve_summary
+from .total import Total, total_of
+
+
+class Accumulator:
+    """Least squares in one pass and O(d²) memory, as accurate as Householder QR on the centred data.
+
+    >>> accumulator = Accumulator().update([1, 2], [3, 5]).update([3], [7])
+    >>> accumulator.fit().theta.round(12)
+    array([1., 2.])
+
+    Args:
+        features: A feature map to apply to every chunk.
+        categorical: The levels of each categorical column. A stream cannot look ahead to find them.
+        missing: "raise", or "drop" to leave out the rows that miss a value.
+    """
+
+    def __init__(
+        self,
+        features: FeatureMap | None = None,
+        *,
+        categorical: Mapping[str, Iterable[Any]] | None = None,
+        missing: str = "raise",
+    ) -> None:
+        self._total = Total(new_schema(features, missing))
+        self._levels: dict[str, Any] | None = None
+        if categorical:
+            from ..categories import declared_levels
+
+            self._levels = declared_levels(categorical)
+
+    @property
+    def n_rows(self) -> int:
+        """The rows of positive weight so far."""
+        return self._total.summary.n_rows if self._total.summary else 0
+
+    def __repr__(self) -> str:
+        return f"Accumulator(n_rows={self.n_rows})"
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
+        """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
+        chunk = total_of(self._total.schema, X, y, sample_weight, self._levels)
+        for name in chunk.schema.levels or ():
+            if self._total.summary is None and not (self._levels or {}).get(name):
+                raise ValueError(
+                    f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
+                    f"Give them: Accumulator(categorical={{{name!r}: [...]}})"
+                )
+        self._total = self._total.merge(chunk)
+        return self
+
+    def merge(self, other: "Accumulator") -> "Accumulator":
+        """A new accumulator of the rows of both. Neither changes."""
+        if not isinstance(other, Accumulator):
+            raise TypeError(f"An Accumulator merges with another, not with {type(other).__name__}")
+        merged = copy.copy(self)
+        merged._total = self._total.merge(other._total)
+        return merged
+
+    def fit(self, *, ridge: float = 0.0, fit_intercept: bool = True) -> Fit:
+        """The exact fit of the rows so far. More may be added afterwards."""
+        model = Model.checked(fit_intercept, ridge)
+        summary, schema = self._total.require_summary(), self._total.schema
+        if model.intercept and schema.features and (features := schema.features.beside_intercept()) != schema.features:
+            summary, schema = summary.without_first_feature(), schema._replace(features=features)
+        return Fit(solve_summary(summary, model), model, schema, self._total.n_dropped)

@@ -1,0 +1,53 @@
+"""The running total of a source that is read in chunks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..descent.scaling import column_extent, widest
+from ..inputs import read_problem
+from ..schema import Schema
+from ..solvers.direct import standalone_summary
+from ..solvers.summarise import STREAM_LIMIT, NoWeightError
+from ..summary import Summary
+
+
+class Total(NamedTuple):
+    """What some chunks add up to. `summary` is None until a row has positive weight."""
+
+    schema: Schema
+    summary: Summary | None = None
+    n_dropped: int = 0
+    extent: np.ndarray | None = None
+
+    def merge(self, other: "Total") -> "Total":
+        n_dropped = self.n_dropped + other.n_dropped
+        if self.summary is None or other.summary is None:
+            return (other if other.summary else self)._replace(n_dropped=n_dropped)
+        for field in ("n_inputs", "columns", "levels", "features", "targets"):
+            ours, theirs = getattr(self.schema, field), getattr(other.schema, field)
+            if (ours or None) != (theirs or None):
+                raise ValueError(f"These chunks cannot be combined: their {field} differ ({ours!r:.100} and {theirs!r:.100})")
+        if len(self.summary.residual) != len(other.summary.residual):
+            raise ValueError(f"y has {len(other.summary.residual)} columns, but earlier chunks had {len(self.summary.residual)}")
+        extent = None if self.extent is None or other.extent is None else widest(self.extent, other.extent)
+        return Total(self.schema, self.summary.merge(other.summary), n_dropped, extent)
+
+    def require_summary(self) -> Summary:
+        if self.summary is None:
+            raise ValueError("There are no rows to fit: none was given, or none is complete and has positive weight")
+        return self.summary
+
+
+def total_of(
+    schema: Schema, X: Any, y: Any, weights: Any, categorical: Any, limit: float = STREAM_LIMIT, extent: bool = False
+) -> Total:
+    """Summarise one chunk, with the accuracy of Householder QR."""
+    learnt, problem, n_dropped = read_problem(schema, X, y, weights, categorical)
+    if problem.n_rows == 0:
+        return Total(schema, n_dropped=n_dropped)
+    try:
+        summary = standalone_summary(problem, limit)
+    except NoWeightError:
+        return Total(schema, n_dropped=n_dropped)
+    return Total(learnt, summary, n_dropped, column_extent(problem) if extent else None)

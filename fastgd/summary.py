@@ -1,0 +1,142 @@
+"""All that a least squares problem has to say, in O(d²) numbers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .kernels.triangular import EPS, inspect
+
+_RANK_MARGIN = 10  # covers the shortfall of the condition estimate
+
+
+def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Euclidean norms whose squares may overflow or vanish."""
+    largest = np.maximum(np.abs(matrix).max(axis, initial=0.0, keepdims=True), 1e-300)
+    with np.errstate(invalid="ignore"):
+        norms = np.linalg.norm(matrix / largest, axis=axis, keepdims=True) * largest
+    return np.where(np.isinf(largest), np.inf, norms).squeeze(axis)
+
+
+def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The factor of [factor; rows] by Householder QR, and the norms of what is left of the targets."""
+    from scipy.linalg.lapack import dtpmqrt, dtpqrt
+
+    size = len(factor)
+    overlap = size if triangular else 0
+    upper, reflectors, blocks, _ = dtpqrt(overlap, min(size, 32), factor[:, :size], rows[:, :size])
+    top, left, _ = dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
+    return np.ascontiguousarray(np.hstack([upper, top])), np.hypot.reduce(left, axis=0, initial=0.0)
+
+
+class Moments(NamedTuple):
+    """The weight, the rows of positive weight, and a table with a column for each of [1 | X | y]."""
+
+    weight: float
+    n_rows: int
+    table: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.table[0]
+
+    @property
+    def centred(self) -> np.ndarray:
+        """Norms about the mean."""
+        return self.table[1]
+
+    @property
+    def uncentred(self) -> np.ndarray:
+        return self.table[2]
+
+    @property
+    def noise(self) -> np.ndarray:
+        """How much of each norm may be rounding."""
+        return self.table[3]
+
+
+class Summary:
+    """The triangular factor [R | z] of √w·[1 | X − origin | y − origin], and the residual norms.
+
+    Row 0 holds the offset of the means from the origin, and the rows below it factor the centred data. A mean
+    kept as origin plus offset loses no digits in a merge.
+
+    `precision` is the rounding of X's columns, and `depth` counts the folds behind the factor. A factor from a
+    Gram matrix, which squares the condition number, has a relative `gram_error`.
+    """
+
+    def __init__(
+        self,
+        origin: np.ndarray,
+        factor: np.ndarray,
+        residual: np.ndarray,
+        weight: float,
+        n_rows: int,
+        precision: np.ndarray,
+        depth: int = 0,
+        gram_error: float = 0.0,
+    ) -> None:
+        self.origin, self.factor, self.residual = origin, factor, residual
+        self.weight, self.n_rows, self.precision = weight, n_rows, precision
+        self.depth, self.gram_error = depth, gram_error
+        self.size = len(factor)
+        self.rounding = EPS * (16 + 2 * math.sqrt(depth))
+        self.moments = Moments(weight, n_rows, np.zeros((4, len(origin))))
+        self.growth, self.drift, self.blur = inspect(
+            factor, origin, residual, precision, self.rounding, self.moments.table
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """The arguments that rebuild this summary."""
+        names = "origin", "factor", "residual", "weight", "n_rows", "precision", "depth", "gram_error"
+        return {name: getattr(self, name) for name in names}
+
+    def replace(self, **changes: Any) -> "Summary":
+        return Summary(**self.fields() | changes)
+
+    @property
+    def clearly_independent(self) -> bool:
+        """Whether, exactly constant columns aside, no direction comes near the rounding noise."""
+        return math.sqrt(self.growth * self.size) * self.blur * _RANK_MARGIN < 1
+
+    def about(self, origin: np.ndarray) -> np.ndarray:
+        """The factor for another origin. Only its first row differs."""
+        factor = self.factor.copy()
+        factor[0] += factor[0, 0] * (self.origin - origin)
+        return factor
+
+    def merge(self, other: "Summary") -> "Summary":
+        """The summary of both sets of rows, about their common mean."""
+        weight = self.weight + other.weight
+        heavy, light = sorted((self.moments, other.moments), key=lambda moments: -moments.weight)
+        origin = heavy.mean + (light.mean - heavy.mean) * (light.weight / weight)
+        factor, left = fold(self.about(origin), other.about(origin), triangular=True)
+        return Summary(
+            origin,
+            factor,
+            np.hypot(np.hypot(self.residual, other.residual), left),
+            weight,
+            self.n_rows + other.n_rows,
+            np.maximum(self.precision, other.precision),
+            max(self.depth, other.depth) + 1,
+            max(self.gram_error, other.gram_error),
+        )
+
+    def through_origin(self) -> "Summary":
+        """The summary for a model without an intercept: its first row and column are zero."""
+        origin = np.zeros_like(self.origin)
+        factor = self.about(origin)
+        means = factor[:1].copy()
+        means[0, 0] = factor[0] = 0.0
+        factor, left = fold(factor, means)
+        return self.replace(origin=origin, factor=factor, residual=np.hypot(self.residual, left))
+
+    def without_first_feature(self) -> "Summary":
+        factor = np.delete(self.factor, 1, axis=1)
+        factor, left = fold(np.delete(factor, 1, axis=0), factor[1:2])
+        return self.replace(
+            origin=np.delete(self.origin, 1),
+            factor=factor,
+            residual=np.hypot(self.residual, left),
+            precision=self.precision[1:],
+        )

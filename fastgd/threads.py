@@ -1,0 +1,98 @@
+"""Spread serial kernels over Python threads.
+
+Numba's `parallel=True` aborts under concurrent callers or after a fork; kernels that release the GIL do not.
+Rows are split the same way on every call, so sums are reproducible to the bit.
+"""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from .progress import progress_bar
+
+State = TypeVar("State")
+
+# Work is counted in rough nanoseconds.
+_WORTH_A_THREAD = 150e3
+_ROUND = 200e6  # a signal is seen between rounds
+_ROWS_PER_STATE = 2**20  # longer running sums would gather rounding error
+
+
+class _Local(threading.local):
+    alone = False
+
+
+_local = _Local()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fastgd")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@contextlib.contextmanager
+def single_thread() -> Iterator[None]:
+    """Keep work on the calling thread, where a scheduler already fills the cores."""
+    before, _local.alone = _local.alone, True
+    try:
+        yield
+    finally:
+        _local.alone = before
+
+
+def thread_count(work: float) -> int:
+    """How many threads the work deserves, within CPU affinity and the usual environment limits."""
+    if work < 2 * _WORTH_A_THREAD or _local.alone:
+        return 1
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        value = os.environ.get(name, "").split(",")[0].strip()
+        if value.isdigit() and int(value) > 0:
+            limits.append(int(value))
+    return min(*limits, int(work / _WORTH_A_THREAD))
+
+
+def together(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+    """Run the tasks at once, the first on the calling thread, and return their results."""
+    others = [_pool().submit(task) for task in tasks[1:]]
+    try:
+        return [tasks[0](), *(future.result() for future in others)]
+    except BaseException:
+        wait(others)  # they read memory that the caller is about to release
+        raise
+
+
+def sweep(
+    n_rows: int,
+    work_per_row: float,
+    new_state: Callable[[], State],
+    advance: Callable[[State, int, int], object],
+    progress: bool | None = False,
+) -> list[State]:
+    """Call `advance(state, start, stop)` on ranges that cover the rows. No two threads share a state."""
+    work = n_rows * work_per_row
+    if work < 2 * _WORTH_A_THREAD and not progress:
+        state = new_state()
+        advance(state, 0, n_rows)
+        return [state]
+    count = max(1, min(thread_count(work), n_rows))
+    most = min(max(int(_ROUND / work_per_row), 256), _ROWS_PER_STATE)
+    n_rounds = -(-n_rows // (most * count))
+    states: list[State] = []
+    with progress_bar(progress if progress or n_rounds > 1 else False, n_rows, "row") as report:
+        for turn in range(n_rounds):
+            if turn % (_ROWS_PER_STATE // most) == 0:
+                states += [new_state() for _ in range(count)]
+            edges = [n_rows * (turn * count + i) // (n_rounds * count) for i in range(count + 1)]
+            ranges = zip(states[-count:], edges, edges[1:], strict=False)
+            together([functools.partial(advance, *arguments) for arguments in ranges])
+            report(edges[-1] - edges[0])
+    return states
