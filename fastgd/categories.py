@@ -11,10 +11,14 @@ import numpy as np
 from .errors import BadRowError
 
 MOST_TEXT_LEVELS = 50
+MANY_LEVELS = f"is text with more than {MOST_TEXT_LEVELS} different values"
+MANY_LEVELS_REMEDY = "Drop it, or name it in categorical= to give each value a coefficient"
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽¢]|usd|eur|gbp|chf|kr)"
 _UNIT = r"(?:[%‰kmb]|bn|[kcm]?m[23²³]?|[km]?g|lbs?|oz|ft|in|mi|m?[ls]|h|min|°[cf]?|[kmgt]b|k?wh?|hp|mph)"
-_NUMBER = rf"[(<>~≈'+\-−\s]*{_CURRENCY}?[+\-−\s]*[.,]?\d[\d.,'’_\s]*(?:[ed][+\-]?\d+|/\d+)?\s*(?:{_CURRENCY}|{_UNIT})?[)\-]?"
+_NUMBER = (
+    rf"[(<>~≈'+\-−\s]*{_CURRENCY}?[+\-−\s]*[.,]?\d[\d.,'’_\s]*(?:[ed][+\-]?\d+|/\d+)?\s*(?:{_CURRENCY}|{_UNIT})?[)\-]?"
+)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,4}(?:st|nd|rd|th)?"
 _DATE = (
@@ -99,12 +103,6 @@ def bad_cell(series: nw.Series[Any], problem: str, remedy: str) -> BadRowError:
     return BadRowError(f"Column {str(series.name)!r} {problem}: {value!r:.60} at row ", row, f". {remedy}")
 
 
-def require_few_levels(series: nw.Series[Any], count: int) -> None:
-    if count > MOST_TEXT_LEVELS:
-        problem = f"is text with more than {MOST_TEXT_LEVELS} different values"
-        raise bad_cell(series, problem, "Drop it, or name it in categorical= to give each value a coefficient")
-
-
 def require_words(series: nw.Series[Any]) -> None:
     """Refuse text that nobody meant as categories: numbers or dates in some spelling, names, free text."""
     sample = [str(value) for value in series.drop_nulls().head(1000).to_list()]
@@ -113,7 +111,8 @@ def require_words(series: nw.Series[Any]) -> None:
         if values and 2 * sum(bool(_NUMBER_OR_DATE.fullmatch(str(value))) for value in values) >= len(values):
             remedy = "Convert it to numbers, drop it, or name it in categorical="
             raise bad_cell(series, "is text that looks like numbers or dates", remedy)
-    require_few_levels(series, len(levels))
+    if len(levels) > MOST_TEXT_LEVELS:
+        raise bad_cell(series, MANY_LEVELS, MANY_LEVELS_REMEDY)
 
 
 def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) -> np.ndarray:
@@ -128,7 +127,11 @@ def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) 
             if _plain(value) not in places:
                 row, level = _first_row(series, [_plain(value)])
                 known = ", ".join(map(repr, levels[:8])) + (", …" if len(levels) > 8 else "")
-                raise BadRowError(f"Column {str(series.name)!r} has the unseen level {level!r} at row ", row, f". Its levels are {known}")
+                raise BadRowError(
+                    f"Column {str(series.name)!r} has the unseen level {level!r} at row ",
+                    row,
+                    f". Its levels are {known}",
+                )
         if is_category(values) and all(isinstance(value, str) for value in distinct):
             values = values.cast(nw.String)
         new = [places[_plain(value)] for value in distinct]

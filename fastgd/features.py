@@ -155,7 +155,13 @@ class GaussianBasis(FeatureMap):
 
     def fill(self, columns: np.ndarray, out: np.ndarray, errors: np.ndarray) -> None:
         density = -len(columns) / 2 * math.log(2 * math.pi * self.variance)
-        gaussians(columns, self.centers, self.variance, density if self.height is None else math.log(self.height), out)
+        gaussians(
+            columns,
+            self.centers,
+            self.variance,
+            density if self.height is None else math.log(self.height),
+            out,
+        )
         out[:, ~np.isfinite(columns).all(axis=0)] = np.nan  # an infinite input would pass as a zero
 
     def arguments(self) -> dict[str, Any]:

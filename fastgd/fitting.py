@@ -18,12 +18,12 @@ from .inputs import new_schema, read_problem
 from .result import Fit
 from .schema import Schema
 from .solution import DEFAULT_TOL, Model
-from .solvers.direct import solve_summary, standalone_summary
+from .solvers.direct import EXACT_METHODS, solve_summary, standalone_summary
 from .solvers.moments import target_moments
 from .solvers.residuals import residual_norms
 from .solvers.route import factor_work, pass_work, solve_exactly
 
-METHODS = "auto", "normal", "qr", "svd", "cg", "gd"
+METHODS = *EXACT_METHODS, "cg", "gd"
 DESCENT_OPTIONS = (
     "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0", "history",
 )  # fmt: skip
@@ -113,7 +113,7 @@ def fit(
     options = descent_options(tol, **given) if method == "gd" else None
 
     divergence = None
-    if any(type(value) is not np.ndarray and value is not None and library_of(value) == "dask" for value in (X, y)):
+    if type(X) is not np.ndarray and library_of(X) == "dask":
         from .sources.distributed import summarise_collection
 
         total = summarise_collection(schema, X, y, sample_weight, categorical, method, options, progress)

@@ -46,6 +46,9 @@ class Geometry:
         singular = svdvals(self._centred / self._summary.moments.centred[self._columns])
         return float(singular[0] / singular[-1]) if len(singular) else 1.0
 
+    def singular_values(self) -> np.ndarray:
+        return svdvals(self._centred)[: self._summary.n_rows]
+
     @cached_property
     def collinear(self) -> list[int]:
         """The columns that take part in a dependency."""

@@ -29,7 +29,9 @@ def _checked_shapes(n_rows: int, y: np.ndarray, weights: np.ndarray | None) -> t
         raise ValueError(f"X has {n_rows} rows, but y has {len(y)}{hint if n_rows % max(len(y), 1) < 2 else ''}")
     if weights is not None:
         if weights.shape not in ((), (n_rows,), (n_rows, 1)):
-            raise ValueError(f"sample_weight must have one value for each of the {n_rows} rows, not shape {weights.shape}")
+            raise ValueError(
+                f"sample_weight must have one value for each of the {n_rows} rows, not shape {weights.shape}"
+            )
         weights = np.broadcast_to(weights.reshape(-1), n_rows)
     return y[:, None] if y.ndim == 1 else y, weights
 
@@ -49,7 +51,9 @@ def _without_gaps(design: Design, *others: np.ndarray | None) -> tuple[Design, n
 
 def _require_width(schema: Schema, design: Design, is_table: bool) -> None:
     if schema.levels and not is_table:
-        raise ValueError(f"The fit has categorical columns, so X must be a table with {', '.join(map(repr, schema.levels))}")
+        raise ValueError(
+            f"The fit has categorical columns, so X must be a table with {', '.join(map(repr, schema.levels))}"
+        )
     if not schema.levels and design.shape[1] != schema.n_inputs:
         raise ValueError(f"X has {design.shape[1]} columns, but the fit was made with {schema.n_inputs}")
 

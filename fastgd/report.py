@@ -31,7 +31,11 @@ def describe_ending(fit: Any) -> str:
 
 def _heading(fit: Any, t: int) -> Iterator[str]:
     rows = f"{fit.n_rows} rows" + (f" ({fit.n_dropped} more dropped for missing values)" if fit.n_dropped else "")
-    route = [fit.method, fit.engine and f"{fit.engine} engine", fit.n_iter is not None and describe_ending(fit)]
+    route = [
+        fit.method,
+        fit.engine and f"{fit.engine} engine",
+        fit.n_iter is not None and describe_ending(fit),
+    ]
     yield f"Fit of {_printable(fit.target_names[t])} on {rows}, by {', '.join(filter(None, route))}"
     figures = {"R²": fit.r2, "adjusted R²": fit.adjusted_r2, "MSE": fit.mse}
     shown = [
@@ -56,7 +60,10 @@ def _table(fit: Any, t: int) -> list[list[str]]:
     values = np.array([column.reshape(len(column), -1)[:_MOST_TERMS, t] for column in columns]).T
     names = ("(intercept)",) * fit.fit_intercept + fit.feature_names
     rows = [
-        [_printable(name), *("-" if math.isnan(value) else format(value, spec) for value, spec in zip(row, _FORMATS, strict=False))]
+        [
+            _printable(name),
+            *("-" if math.isnan(value) else format(value, spec) for value, spec in zip(row, _FORMATS, strict=False)),
+        ]
         for name, row in zip(names, values, strict=False)
     ]
     return [["", *_HEADINGS[: len(columns)]], *rows]

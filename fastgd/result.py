@@ -11,11 +11,13 @@ from . import checks
 from .design import Design, library_of
 from .features import FeatureMap
 from .inputs import read_problem, read_rows, require_finite_result
+from .problem import Problem
 from .report import Report, describe_ending, report
 from .schema import Schema
 from .solution import History, Model, Solution
 from .solvers.moments import target_moments
 from .solvers.residuals import residual_norms
+from .summary import Summary
 
 if TYPE_CHECKING:
     from .inference import Geometry
@@ -39,6 +41,14 @@ def _explained(residual: np.ndarray, total: np.ndarray) -> np.ndarray:
     """R² from norms. A target without variation scores 1 if it is met and 0 if not."""
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         return np.where(total > 0, 1 - (residual / total) ** 2, residual == 0)
+
+
+def predicted(design: Design, coef: np.ndarray, intercept: Any) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        prediction = design.times(coef)
+        prediction += intercept
+    require_finite_result(prediction, design)
+    return prediction
 
 
 class Fit:
@@ -148,7 +158,9 @@ class Fit:
     @property
     def history(self) -> History | None:
         history = self._solution.history
-        return history and History(self._like_theta(history.theta), self._per_target(history.cost), _read_only(history.step))
+        return history and History(
+            self._like_theta(history.theta), self._per_target(history.cost), _read_only(history.step)
+        )
 
     # How well it fits
 
@@ -198,7 +210,8 @@ class Fit:
     def _geometry(self) -> "Geometry | None":
         from .inference import Geometry
 
-        return self._solution.summary and Geometry(self._solution.summary, self._model.intercept)
+        summary = self._solution.summary
+        return summary and Geometry(summary if self.fit_intercept else summary.through_origin(), self.fit_intercept)
 
     @property
     def rank(self) -> int | None:
@@ -214,6 +227,11 @@ class Fit:
     def condition(self) -> float | None:
         """The condition number of the unit-norm columns, centred if there is an intercept."""
         return self._geometry and self._geometry.condition
+
+    @property
+    def singular_values(self) -> np.ndarray | None:
+        """Those of √w·X in the caller's units, centred if there is an intercept."""
+        return self._geometry and self._geometry.singular_values()
 
     @property
     def collinear(self) -> tuple[str, ...] | None:
@@ -290,15 +308,12 @@ class Fit:
         if type(X) is not np.ndarray and library_of(X) == "dask":
             if interval is not None:
                 raise ValueError("Intervals need X in memory. Call predict on each partition")
-            from .sources.lazy import map_rows
+            from .lazy import map_rows
 
             return map_rows(self.predict, X, self._solution.residual[0 if self._schema.flat else ...].shape)
 
         design, skipped, single = read_rows(self._schema, X)
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean = design.times(self._solution.theta[1:])
-            mean += self._solution.theta[0]
-        require_finite_result(mean, design)
+        mean = predicted(design, self._solution.theta[1:], self._solution.theta[0])
 
         def shaped(values: np.ndarray) -> Any:
             if skipped is not None:
@@ -315,8 +330,7 @@ class Fit:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """R² on other data, about their mean. y and the weights may be column names."""
-        _, problem, _ = read_problem(self._schema, X, y, sample_weight)
-        problem.require_rows(len(self._solution.residual))
+        problem = problem_for(self, X, y, sample_weight)
         total = target_moments(problem).centred[1:]
         residual = residual_norms(problem, self._solution.theta[None])[0]
         require_finite_result(residual, problem.design)
@@ -353,6 +367,21 @@ class Fit:
         from .storage import write
 
         write(path, self._solution, self._model, self._schema, self.n_dropped)
+
+
+def problem_for(fit: Fit, X: Any, y: Any, sample_weight: Any = None, *, mapped: bool = True) -> Problem:
+    """Data read the way that the fit read its own, with or without its feature map."""
+    _, problem, _ = read_problem(fit._schema if mapped else fit._schema._replace(features=None), X, y, sample_weight)
+    problem.require_rows(len(fit.target_names))
+    return problem
+
+
+def summary_of(fit: Fit) -> tuple[Schema, Summary | None]:
+    """What a stream needs to go on from a fit."""
+    solution = fit._solution
+    if solution.summary and solution.method == "normal" and fit._model == Model(True, 0.0):
+        return fit._schema, solution.summary.solved_by(solution.theta[1:], solution.residual)
+    return fit._schema, solution.summary
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

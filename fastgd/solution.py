@@ -39,7 +39,7 @@ class Solution(NamedTuple):
     """`theta` is (1 + d, k), with a first row of zeros where there is no intercept.
 
     `residual` holds norms, whose squares might overflow. `moments` covers the targets, and X too where there is
-    no intercept. `summary` is the model's own: through the origin where there is no intercept.
+    no intercept.
     """
 
     theta: np.ndarray

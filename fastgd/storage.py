@@ -61,10 +61,17 @@ def _decode(fit: dict[str, Any]) -> tuple[Solution, Model, Schema, int]:
     fields = _arrays(fit["solution"], theta=(size, k), residual=(k,))
     fields["moments"] = Moments(**_arrays(fields["moments"], table=(4, -1)))
     if summary := fields["summary"]:
-        shapes = {"origin": (size + k,), "factor": (size, size + k), "residual": (k,), "precision": (size - 1,)}
+        shapes = {
+            "origin": (size + k,),
+            "factor": (size, size + k),
+            "residual": (k,),
+            "precision": (size - 1,),
+        }
         fields["summary"] = Summary(**_arrays(summary, **shapes))
     if history := fields["history"]:
-        fields["history"] = History(**_arrays(history, theta=(-1, size, k), cost=(-1, k)) | {"step": np.array(history["step"])})
+        fields["history"] = History(
+            **_arrays(history, theta=(-1, size, k), cost=(-1, k)) | {"step": np.array(history["step"])}
+        )
     return Solution(**fields), Model(**fit["model"]), schema, fit["n_dropped"]
 
 
@@ -77,7 +84,9 @@ def read(path: str | os.PathLike[str]) -> tuple[Solution, Model, Schema, int]:
         raise ValueError(f"{path} is not a saved fastgd fit. Fit.save and --save write one")
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise ValueError(f"{path} has the newer format version {version}; this fastgd reads up to {VERSION}. Upgrade fastgd")
+        raise ValueError(
+            f"{path} has the newer format version {version}; this fastgd reads up to {VERSION}. Upgrade fastgd"
+        )
     if version != VERSION or document.get("sha256") != _checksum(document.get("fit")):
         raise ValueError(f"{path} is damaged: its contents do not match its version and checksum")
     try:

@@ -131,6 +131,12 @@ class Summary:
         factor, left = fold(factor, means)
         return self.replace(origin=origin, factor=factor, residual=np.hypot(self.residual, left))
 
+    def solved_by(self, slopes: np.ndarray, residual: np.ndarray) -> "Summary":
+        """This summary made to agree with a refined solution, which is more accurate than its own."""
+        factor = self.factor.copy()
+        factor[1:, self.size :] = factor[1:, 1 : self.size] @ slopes
+        return self.replace(factor=factor, residual=residual)
+
     def without_first_feature(self) -> "Summary":
         factor = np.delete(self.factor, 1, axis=1)
         factor, left = fold(np.delete(factor, 1, axis=0), factor[1:2])

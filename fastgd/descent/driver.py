@@ -59,7 +59,9 @@ def drive(
     tol, dealer = options.tol, Dealer(plan, options.seed)
     theta, paths = start.copy(), [start[None]]
     if options.every and tol is None:
-        memory.require(3 * theta.size * plan.n_steps / options.every, "This history", "Keep every k-th step: history=k.")
+        memory.require(
+            3 * theta.size * plan.n_steps / options.every, "This history", "Keep every k-th step: history=k."
+        )
     done, overflowed = 0, False
     finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
     length = min(max(_SPAN_LENGTH // (plan.batch_size * theta.size), 1), 128)

@@ -31,14 +31,27 @@ class GramEngine(Engine):
 
     def advance(self, theta: np.ndarray, span: Span, path: np.ndarray) -> None:
         land = self._landscape
-        summary_steps(land.factor, land.rule, land.moments.weight, span.rates, span.keep, theta, np.zeros_like(theta), path)
+        summary_steps(
+            land.factor,
+            land.rule,
+            land.moments.weight,
+            span.rates,
+            span.keep,
+            theta,
+            np.zeros_like(theta),
+            path,
+        )
 
 
 class DataEngine(Engine):
     """Steps on the rows themselves. A subclass gives the gradient of a batch."""
 
     def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
-        self.rows, self.rule, self.batch_size = Rows(problem, landscape.scaling.shift), landscape.rule, plan.batch_size
+        self.rows, self.rule, self.batch_size = (
+            Rows(problem, landscape.scaling.shift),
+            landscape.rule,
+            plan.batch_size,
+        )
         level = landscape.scaling.level
         self.y = np.ascontiguousarray(problem.y - level if level.any() else problem.y, np.float64)
         self.mean_weight = landscape.moments.weight / problem.n_rows
@@ -62,14 +75,26 @@ class NumbaEngine(DataEngine):
     name = "numba"
 
     def gradient(self, theta: np.ndarray, order: np.ndarray, start: int, count: int) -> np.ndarray:
-        return self.rows.gradient(theta, self.y, order, start, count) / (count * self.mean_weight) + self.rule[1] * theta
+        return (
+            self.rows.gradient(theta, self.y, order, start, count) / (count * self.mean_weight) + self.rule[1] * theta
+        )
 
     def advance(self, theta: np.ndarray, span: Span, path: np.ndarray) -> None:
         rows = self.rows
         if thread_count(self.batch_size * rows.work_per_row * len(theta)) > 1:
             super().advance(theta, span, path)
             return
-        common = self.y, rows.weights, rows.shift, self.rule, self.mean_weight, *span, theta, np.zeros_like(theta), path
+        common = (
+            self.y,
+            rows.weights,
+            rows.shift,
+            self.rule,
+            self.mean_weight,
+            *span,
+            theta,
+            np.zeros_like(theta),
+            path,
+        )
         if rows.sparse:
             columns, starts, values = rows.arrays
             plain = np.all(self.rule[0, 1:] == 1) and not (self.rule[1].any() or rows.shift.any())
@@ -93,7 +118,11 @@ class NumpyEngine(DataEngine):
         """X, y, and each row's share of the batch's cost."""
         rows = order[start : start + count] if len(order) else slice(start, start + count)
         weights = self.rows.weights[rows, None] if len(self.rows.weights) else 1.0
-        return self.X if count == len(self.y) else self.X[rows], self.y[rows], weights / (count * self.mean_weight)
+        return (
+            self.X if count == len(self.y) else self.X[rows],
+            self.y[rows],
+            weights / (count * self.mean_weight),
+        )
 
     def gradient(self, theta: np.ndarray, order: np.ndarray, start: int, count: int) -> np.ndarray:
         X, y, share = self.batch(order, start, count)

@@ -45,7 +45,10 @@ class Landscape(ABC):
 
     def remaining(self, thetas: np.ndarray) -> np.ndarray:
         """The distance to the optimum as a share of ‖y − ȳ‖, for the worst target. A constant y uses ‖y‖."""
-        centred, uncentred = self.moments.centred[-self.n_targets :], self.moments.uncentred[-self.n_targets :]
+        centred, uncentred = (
+            self.moments.centred[-self.n_targets :],
+            self.moments.uncentred[-self.n_targets :],
+        )
         spread = np.where(centred > 0, centred, np.where(uncentred > 0, uncentred, 1.0))
         return np.max(self.distance(thetas) / spread, axis=-1)
 

@@ -35,22 +35,27 @@ def _start(theta0: np.ndarray | None, size: int, k: int, intercept: bool) -> np.
         count = size - (not intercept)
         if theta0.shape not in ((count,), (count, k)):
             layout = "the intercept, then the slopes" if intercept else "the slopes"
-            raise ValueError(f"theta0 must hold {count} values for each target ({layout}), but has shape {theta0.shape}")
+            raise ValueError(
+                f"theta0 must hold {count} values for each target ({layout}), but has shape {theta0.shape}"
+            )
         theta[size - count :] = theta0.reshape(count, -1)
     return theta
 
 
-def _solution(run: Run, engine: Engine, landscape: Landscape, options: DescentOptions, residual: np.ndarray) -> Solution:
-    summary = converged = history = None
-    if isinstance(landscape, SummaryLandscape):
-        summary = landscape.summary if landscape.model.intercept else landscape.summary.through_origin()
+def _solution(
+    run: Run, engine: Engine, landscape: Landscape, options: DescentOptions, residual: np.ndarray
+) -> Solution:
+    summary = landscape.summary if isinstance(landscape, SummaryLandscape) else None
+    converged = history = None
     if summary or options.tol is not None:
         converged = bool(landscape.remaining(run.theta[None])[0] <= (options.tol or DEFAULT_TOL))
     if options.every:
         steps = np.arange(len(run.path)) * options.every
         history = History(landscape.scaling.to_caller(run.path), landscape.cost(run.path), steps)
     theta = landscape.scaling.to_caller(run.theta)
-    return Solution(theta, residual, landscape.moments, "gd", summary, None, converged, engine.name, run.n_steps, history)
+    return Solution(
+        theta, residual, landscape.moments, "gd", summary, None, converged, engine.name, run.n_steps, history
+    )
 
 
 def _descend(
@@ -61,7 +66,9 @@ def _descend(
     options: DescentOptions,
     progress: bool | None,
 ) -> tuple[Solution, Divergence | None]:
-    start = landscape.scaling.from_caller(_start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept))
+    start = landscape.scaling.from_caller(
+        _start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept)
+    )
     lr = options.lr or fast_rate(problem, landscape, plan)
     run = drive(engine, landscape, plan, options, lr, start, progress)
     ends = np.array([start, run.theta])
@@ -73,17 +80,31 @@ def _descend(
         return _solution(run, engine, landscape, options, residuals[1]), None
 
     step = run.n_steps + run.overflowed
-    symptom = "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
+    symptom = (
+        "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
+    )
     stable = stable_rate(problem, landscape, plan)
     if not options.every:  # run it again, to keep a path that can be plotted
         options = options._replace(every=run.n_steps // _DIVERGED_HISTORY + 1)
-        run = drive(engine, landscape, Plan(options._replace(n_iter=run.n_steps, epochs=None), plan.n_rows), options, lr, start, False)
+        run = drive(
+            engine,
+            landscape,
+            Plan(options._replace(n_iter=run.n_steps, epochs=None), plan.n_rows),
+            options,
+            lr,
+            start,
+            False,
+        )
     solution = _solution(run, engine, landscape, options._replace(tol=None), residuals[1])._replace(converged=False)
     return solution, Divergence(explain_divergence(plan, lr, stable, step, symptom, bool(options.scale)), step, stable)
 
 
 def _summary_landscape(
-    summary: Summary, extent: np.ndarray | None, model: Model, options: DescentOptions, problem: Problem | None
+    summary: Summary,
+    extent: np.ndarray | None,
+    model: Model,
+    options: DescentOptions,
+    problem: Problem | None,
 ) -> SummaryLandscape:
     if options.scale:
         scaling = scaled(summary.moments, summary.size, model.intercept, extent)
@@ -92,7 +113,9 @@ def _summary_landscape(
     return SummaryLandscape(model, scaling, summary, problem)
 
 
-def _data_landscape(problem: Problem, extent: np.ndarray | None, model: Model, options: DescentOptions) -> DataLandscape:
+def _data_landscape(
+    problem: Problem, extent: np.ndarray | None, model: Model, options: DescentOptions
+) -> DataLandscape:
     size = 1 + problem.n_features
     moments = column_moments(problem) if options.scale or not model.intercept else target_moments(problem)
     if options.scale:

@@ -93,7 +93,13 @@ def pack_columns(
 
 @helper
 def pack(
-    table: np.ndarray, start: int, rows: int, again: bool, frame: np.ndarray, weights: np.ndarray, panel: np.ndarray
+    table: np.ndarray,
+    start: int,
+    rows: int,
+    again: bool,
+    frame: np.ndarray,
+    weights: np.ndarray,
+    panel: np.ndarray,
 ) -> int:
     """Fill the panel, `again` if it last held as many rows. Returns how many have positive weight."""
     count = rows

@@ -27,7 +27,10 @@ def _fetch(csr: tuple, y: np.ndarray, order: np.ndarray, position: int) -> int:
     if len(order) == 0:
         return position
     columns, starts, values = csr
-    far, near = order[min(position + 2 * _AHEAD, len(order) - 1)], order[min(position + _AHEAD, len(order) - 1)]
+    far, near = (
+        order[min(position + 2 * _AHEAD, len(order) - 1)],
+        order[min(position + _AHEAD, len(order) - 1)],
+    )
     prefetch(address(starts) + far * starts.itemsize)
     prefetch(address(y) + near * y.strides[0])
     for entry in (starts[near], starts[near + 1]):

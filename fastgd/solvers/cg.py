@@ -58,7 +58,12 @@ def _least_ritz_value(lengths: list[float], ratios: list[float]) -> float:
 
 
 def _iterate(
-    system: _Scaled, u: np.ndarray, residual: np.ndarray, goal: float, budget: int, report: Callable[[int], object]
+    system: _Scaled,
+    u: np.ndarray,
+    residual: np.ndarray,
+    goal: float,
+    budget: int,
+    report: Callable[[int], object],
 ) -> tuple[int, float, bool]:
     """Advance u until the gradient is below `goal`. Returns the steps, the least σ met, and if only noise is left."""
     direction, squares = residual.copy(), _dot(residual, residual)
@@ -80,7 +85,11 @@ def _iterate(
         direction *= ratios[-1]
         direction += residual
         report(1)
-    return len(lengths), math.sqrt(max(_least_ritz_value(lengths, ratios), EPS)) if lengths else 1.0, only_noise
+    return (
+        len(lengths),
+        math.sqrt(max(_least_ritz_value(lengths, ratios), EPS)) if lengths else 1.0,
+        only_noise,
+    )
 
 
 def _solve_target(

@@ -13,6 +13,8 @@ from .moments import target_moments
 from .refine import refine, residual_is_blurred
 from .summarise import GRAM_LIMIT, factor_floats, summarise, summarise_roughly
 
+EXACT_METHODS = "auto", "normal", "qr", "svd"
+
 _SINGLE_FROM = 80  # columns from which a float32 Gram matrix saves more than its refinement costs
 
 
@@ -48,7 +50,7 @@ def solve_summary(summary: Summary, model: Model, problem: Problem | None = None
         basis = Basis(factor[1:, 1:size], system.moments.noise[1:size])
         if len(basis.basic) < np.count_nonzero(system.moments.centred[1:size]):
             slopes = basis.least_norm(factor[1:, size:], model.ridge)
-            return Solution(_from_slopes(system, slopes), _residual_at(system, slopes), summary.moments, "svd", system)
+            return Solution(_from_slopes(system, slopes), _residual_at(system, slopes), summary.moments, "svd", summary)
 
     if model.ridge:
         penalty = math.sqrt(model.ridge) * np.eye(*factor.shape)
@@ -63,7 +65,7 @@ def solve_summary(summary: Summary, model: Model, problem: Problem | None = None
     residual = None if problem is None else refine(problem, system, factor, model.ridge, sensitivity, theta, out)
     if residual is None:
         residual = _residual_at(system, out[1:]) if model.ridge else system.residual
-    return Solution(out, residual, summary.moments, "svd" if svd else "normal" if summary.gram_error else "qr", system)
+    return Solution(out, residual, summary.moments, "svd" if svd else "normal" if summary.gram_error else "qr", summary)
 
 
 def _solve_in_single(problem: Problem, model: Model) -> Solution | None:
@@ -77,11 +79,11 @@ def _solve_in_single(problem: Problem, model: Model) -> Solution | None:
 
 
 def solve_direct(problem: Problem, model: Model, method: str) -> Solution:
-    """Solve by "normal", "qr" or "svd". Past its limit the normal equation hands over to the others."""
+    """Solve by "auto", "normal", "qr" or "svd". Past its limit the normal equation hands over to the others."""
     n, d = problem.n_rows, problem.n_features
-    if method != "normal":
+    if method in ("qr", "svd"):
         return solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
-    single_pays = d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > 2**18
+    single_pays = method == "auto" and d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > 2**18
     if single_pays and memory.fits(factor_floats(d, problem.width)) and (solution := _solve_in_single(problem, model)):
         return solution
     return solve_summary(summarise(problem), model, problem)
@@ -93,6 +95,4 @@ def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:
     if not residual_is_blurred(summary):
         return summary
     solution = solve_summary(summary, Model(True, 0.0), problem)
-    size, factor = summary.size, summary.factor.copy()
-    factor[1:, size:] = factor[1:, 1:size] @ solution.theta[1:]
-    return summary.replace(factor=factor, residual=solution.residual)
+    return summary.solved_by(solution.theta[1:], solution.residual)

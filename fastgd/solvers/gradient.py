@@ -32,7 +32,12 @@ class Rows:
         self.work_per_row = 2 + design.n_entries / self.n_rows * (2 if self.sparse else 0.4)
 
     def gradient(
-        self, theta: np.ndarray, y: np.ndarray, order: np.ndarray = IN_ORDER, start: int = 0, count: int | None = None
+        self,
+        theta: np.ndarray,
+        y: np.ndarray,
+        order: np.ndarray = IN_ORDER,
+        start: int = 0,
+        count: int | None = None,
     ) -> np.ndarray:
         """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
         kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient

@@ -38,7 +38,7 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solut
         return _solve_by_factor(problem, model, method)
     n, d = problem.design.shape
     if d <= _NARROW and not isinstance(problem.design, Sparse):
-        return solve_direct(problem, model, "normal")
+        return solve_direct(problem, model, method)
     side = min(n, d)
     affordable = memory.fits(factor_floats(side, side))
     sparse_dual = isinstance(problem.design, Sparse) and n < d
@@ -47,10 +47,10 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solut
     worth = 3e7 if isinstance(problem.design, Sparse) else 5e9
     if affordable and direct_work <= max(worth, _TYPICAL_STEPS * pass_work(problem)):
         if not sparse_dual or d <= _NARROW:
-            return _solve_by_factor(problem, model, "normal")
+            return _solve_by_factor(problem, model, method)
         from .wide import solve_wide
 
-        if solution := solve_wide(problem, model, "normal"):
+        if solution := solve_wide(problem, model, method):
             return solution
     from .cg import MOST_STEPS, solve_cg
 
@@ -63,4 +63,4 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solut
             f"X is too ill-conditioned for conjugate gradients ({solution.n_iter:,} steps did not converge), and a "
             f'factor of {side:,} columns does not fit in memory. Add a ridge, or accept less with method="cg" and tol'
         )
-    return _solve_by_factor(problem, model, "normal")
+    return _solve_by_factor(problem, model, method)

@@ -134,7 +134,9 @@ def _by_householder(problem: Problem, frame: np.ndarray, size: int) -> Summary:
     height = 256 if width < 64 else 128
     if size < _LAPACK_QR:
         shape = size + 1, width + TILE
-        tallies = problem.sweep(add_householder, (frame, size), shape, work_per_row=width * (1 + size / 5), height=height)
+        tallies = problem.sweep(
+            add_householder, (frame, size), shape, work_per_row=width * (1 + size / 5), height=height
+        )
     else:
         tallies = [_lapack_householder(problem, frame, size)]
     parts = (

@@ -61,7 +61,7 @@ def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
     level = roots[:, 0] / column_norms(roots) * model.intercept
     noise, ridge = moments.noise[1 : 1 + d] / unit, model.ridge / unit / unit
 
-    dual_first = method == "normal" or isinstance(design, Sparse)
+    dual_first = method in ("auto", "normal") or isinstance(design, Sparse)
     slopes = _solve_dual(rows, targets, level, ridge, noise.max()) if dual_first else None
     method, rank = "normal", None if ridge else len(present)
     if slopes is None:

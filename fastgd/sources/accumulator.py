@@ -4,11 +4,12 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..checks import choice
 from ..features import FeatureMap
 from ..inputs import new_schema
-from ..result import Fit
+from ..result import Fit, summary_of
 from ..solution import Model
-from ..solvers.direct import solve_summary
+from ..solvers.direct import EXACT_METHODS, solve_summary
 from .total import Total, total_of
 
 
@@ -23,6 +24,7 @@ class Accumulator:
         features: A feature map to apply to every chunk.
         categorical: The levels of each categorical column. A stream cannot look ahead to find them.
         missing: "raise", or "drop" to leave out the rows that miss a value.
+        method: "auto", "normal", "qr" or "svd", as for `fit`.
     """
 
     def __init__(
@@ -31,7 +33,9 @@ class Accumulator:
         *,
         categorical: Mapping[str, Iterable[Any]] | None = None,
         missing: str = "raise",
+        method: str = "auto",
     ) -> None:
+        self._method = choice(method, "method", EXACT_METHODS)
         self._total = Total(new_schema(features, missing))
         self._levels: dict[str, Any] | None = None
         if categorical:
@@ -49,7 +53,7 @@ class Accumulator:
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
-        chunk = total_of(self._total.schema, X, y, sample_weight, self._levels)
+        chunk = total_of(self._total.schema, X, y, sample_weight, self._levels, self._method)
         for name in chunk.schema.levels or ():
             if self._total.summary is None and not (self._levels or {}).get(name):
                 raise ValueError(
@@ -73,4 +77,14 @@ class Accumulator:
         summary, schema = self._total.require_summary(), self._total.schema
         if model.intercept and schema.features and (features := schema.features.beside_intercept()) != schema.features:
             summary, schema = summary.without_first_feature(), schema._replace(features=features)
-        return Fit(solve_summary(summary, model), model, schema, self._total.n_dropped)
+        return Fit(solve_summary(summary, model, svd=self._method == "svd"), model, schema, self._total.n_dropped)
+
+
+def resumed(fit: Fit, method: str) -> Accumulator:
+    """An accumulator that holds the rows of a fit of arrays."""
+    schema, summary = summary_of(fit)
+    if summary is None:
+        raise ValueError(f"Rows cannot be added to this fit: its route ({fit.method}) kept no factor of X")
+    accumulator = Accumulator(method=method)
+    accumulator._total = Total(schema, summary)
+    return accumulator

@@ -27,9 +27,13 @@ class Total(NamedTuple):
         for field in ("n_inputs", "columns", "levels", "features", "targets"):
             ours, theirs = getattr(self.schema, field), getattr(other.schema, field)
             if (ours or None) != (theirs or None):
-                raise ValueError(f"These chunks cannot be combined: their {field} differ ({ours!r:.100} and {theirs!r:.100})")
+                raise ValueError(
+                    f"These chunks cannot be combined: their {field} differ ({ours!r:.100} and {theirs!r:.100})"
+                )
         if len(self.summary.residual) != len(other.summary.residual):
-            raise ValueError(f"y has {len(other.summary.residual)} columns, but earlier chunks had {len(self.summary.residual)}")
+            raise ValueError(
+                f"y has {len(other.summary.residual)} columns, but earlier chunks had {len(self.summary.residual)}"
+            )
         extent = None if self.extent is None or other.extent is None else widest(self.extent, other.extent)
         return Total(self.schema, self.summary.merge(other.summary), n_dropped, extent)
 
@@ -40,14 +44,14 @@ class Total(NamedTuple):
 
 
 def total_of(
-    schema: Schema, X: Any, y: Any, weights: Any, categorical: Any, limit: float = STREAM_LIMIT, extent: bool = False
+    schema: Schema, X: Any, y: Any, weights: Any, categorical: Any, method: str, extent: bool = False
 ) -> Total:
     """Summarise one chunk, with the accuracy of Householder QR."""
     learnt, problem, n_dropped = read_problem(schema, X, y, weights, categorical)
     if problem.n_rows == 0:
         return Total(schema, n_dropped=n_dropped)
     try:
-        summary = standalone_summary(problem, limit)
+        summary = standalone_summary(problem, 0 if method in ("qr", "svd") else STREAM_LIMIT)
     except NoWeightError:
         return Total(schema, n_dropped=n_dropped)
     return Total(learnt, summary, n_dropped, column_extent(problem) if extent else None)

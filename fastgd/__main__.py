@@ -1,0 +1,7 @@
+"""`python -m fastgd`."""
+
+import sys
+
+from .cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,158 @@
+"""Settle how a text file is laid out, from its first lines.
+
+DuckDB sniffs the delimiter. Its verdicts on titles and headers can lose rows silently, so a line is passed
+over only if it cannot be data, and anything in doubt is an error that names the flag to settle it.
+"""
+
+import argparse
+import csv
+import io
+import itertools
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from .arguments import MISSING_MARKS
+
+WHITESPACE = "whitespace"
+_HEAD_LINES, _HEAD_BYTES = 1000, 2**20
+
+
+class Layout(NamedTuple):
+    """`skip` counts the lines above the first row of data. A name is empty where the header has none."""
+
+    delimiter: str
+    skip: int
+    names: list[str]
+    numeric: list[bool]
+    has_header: bool
+    blank: list[bool]  # the columns with nothing in the first lines
+
+
+def missing_marks(flags: argparse.Namespace) -> list[str]:
+    return ["", *(MISSING_MARKS if flags.na is None else flags.na)]
+
+
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(pa.input_stream(str(path)), encoding=encoding)
+
+
+def _head(path: Path, flags: argparse.Namespace) -> list[str]:
+    with open_text(path, flags.encoding) as file:
+        lines = list(itertools.islice(file, flags.skip or 0, (flags.skip or 0) + 20))
+        lines += file.readlines(_HEAD_BYTES)[:_HEAD_LINES]
+    if any("\0" in line for line in lines):
+        raise ValueError(
+            "it holds NUL bytes, so it is not text in this encoding. For UTF-16, pass --encoding utf-16-le"
+        )
+    return [line.removeprefix("\ufeff") for line in lines]
+
+
+def _is_number(cell: str, decimal: str = ".") -> bool:
+    try:
+        float(cell.replace(decimal, "."))
+    except ValueError:
+        return False
+    return "_" not in cell
+
+
+def _sniff_delimiter(lines: list[str]) -> str:
+    filled = [line.strip(" \n") + "\n" for line in lines if line.strip()]
+    body = filled[len(filled) // 2 :][-100:]  # below any title
+    with tempfile.TemporaryDirectory() as folder:
+        sample = Path(folder, "sample.csv")
+        sample.write_text("".join(body), encoding="utf-8")
+        query = "SELECT Delimiter, len(Columns) FROM sniff_csv(?, comment='', ignore_errors=true, all_varchar=true)"
+        try:
+            with duckdb.connect() as database:
+                [(delimiter, width)] = database.execute(query, [str(sample)]).fetchall()
+        except duckdb.Error:
+            raise ValueError("its delimiter cannot be told. Pass --delimiter") from None
+    if delimiter == "," and (
+        rival := next((mark for mark in ";\t" if all(mark in line and '"' not in line for line in body)), None)
+    ):
+        return rival  # those commas are decimal marks
+    first_cells = (line.split(delimiter)[0].split() for line in body)
+    spaced = delimiter == "\t" and all(len(cells) > 1 and all(map(_is_number, cells[:2])) for cells in first_cells)
+    return WHITESPACE if width == 1 or delimiter == " " or spaced else delimiter
+
+
+def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the number of its last line."""
+    if delimiter == WHITESPACE:
+        lines, delimiter = [" ".join(line.split()) for line in lines], " "
+    reader = csv.reader(lines, delimiter=delimiter)
+    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return [(line, row) for line, row in rows if any(row)]
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Whether numbers look like labels: pandas' 0, 1, 2, … or a run of years."""
+    first = int(cells[0]) if len(cells) > 2 and cells[0].isdecimal() else -1
+    return (first == 0 or 1800 < first < 2200) and cells == [str(first + i) for i in range(len(cells))]
+
+
+def find_layout(path: Path, flags: argparse.Namespace) -> Layout:
+    lines, skipped, marks = _head(path, flags), flags.skip or 0, missing_marks(flags)
+    if not any(line.strip() for line in lines):
+        raise ValueError("it has no rows")
+    aliases = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE}
+    delimiter = aliases.get(flags.delimiter, flags.delimiter) or _sniff_delimiter(lines)
+    if len(delimiter) != 1 and delimiter != WHITESPACE:
+        raise ValueError(f"--delimiter must be one character, 'tab' or 'whitespace', not {delimiter!r}")
+    rows = _rows(lines, delimiter) or [(0, [""])]
+
+    def is_number(cell: str) -> bool:
+        return _is_number(cell, flags.decimal) or _is_number(cell.replace(",", ""))
+
+    widths = Counter(len(row) for _, row in rows[::-1])
+    width = widths.most_common(1)[0][0]
+    top = 0
+    if flags.skip is None:
+        top = next(
+            (i for i, (_, row) in enumerate(rows) if len(row) == width and sum(map(bool, row)) >= min(width, 2)),
+            0,
+        )
+        top = next(
+            (
+                i
+                for i, (_, row) in enumerate(rows[:top])
+                if is_number(row[0]) or 2 * sum(map(is_number, row)) > len(row)
+            ),
+            top,
+        )
+    line, first = rows[top]
+    below = [row for _, row in rows[top + 1 :] if len(row) == len(first)]
+    columns = [[row[j] for row in below if row[j] not in marks] for j in range(len(first))]
+
+    has_header = flags.header
+    if has_header is None:
+        mostly_numbers = [bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells) for cells in columns]
+        above = [
+            cell
+            for cell, numeric in zip(first, mostly_numbers, strict=True)
+            if (numeric or not below) and cell not in marks
+        ]
+        words = [cell for cell in above if not is_number(cell)]
+        has_header = bool(words) or not any(mostly_numbers or above) or (not above and not any(map(is_number, first)))
+        if (has_header and below and len(words) < len(above)) or (not has_header and _counts_up(above)):
+            cell = (words or above)[0]
+            raise ValueError(
+                f"line {skipped + line} could be a header or data (see its cell {cell!r}). Pass --header or --no-header"
+            )
+        if top and not has_header:
+            raise ValueError(
+                f"line {skipped + rows[top - 1][0]} has other fields than the {width} below it, so it is no header for them. "
+                f"Mend it, or pass --skip {skipped + line - 1} --no-header"
+            )
+    if not has_header:
+        columns = [cells + [cell] * (cell not in marks) for cells, cell in zip(columns, first, strict=True)]
+    # A column with a few stray words counts as numbers, so that reading it fails at the first of them.
+    numeric = [2 * sum(_is_number(cell, flags.decimal) for cell in cells) >= len(cells) for cells in columns]
+    names = first if has_header else [f"column{j}" * bool(cells) for j, cells in enumerate(columns)]
+    above_data = line if has_header else rows[top - 1][0] if top else 0
+    return Layout(delimiter, skipped + above_data, names, numeric, has_header, [not cells for cells in columns])

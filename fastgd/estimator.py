@@ -1,0 +1,114 @@
+"""A scikit-learn estimator over `fit`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
+
+from .features import FeatureMap
+from .fitting import DESCENT_OPTIONS, fit
+from .inputs import read_rows
+from .result import Fit, predicted
+from .schema import Schema
+from .solvers.direct import EXACT_METHODS
+from .sources.accumulator import Accumulator, resumed
+
+# fastgd finds NaN in passing, which saves scikit-learn's pass over X.
+_INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}
+_ALWAYS_FACTORED = 2000  # columns
+
+
+def _is_exact(estimator: "LinearRegression") -> bool:
+    options = (getattr(estimator, name) for name in (*DESCENT_OPTIONS, "tol"))
+    return estimator.method in EXACT_METHODS and all(value is None or value is False for value in options)
+
+
+class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Least squares with the options of `fastgd.fit`, and scikit-learn's input rules and attribute shapes.
+
+    Attributes:
+        coef_: The slopes: (d,), or (k, d) for k targets.
+        intercept_: The intercept of each target.
+        fit_: The `Fit`, with standard errors and `summary()`.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "auto",
+        fit_intercept: bool = True,
+        ridge: float = 0.0,
+        features: FeatureMap | None = None,
+        tol: float | None = None,
+        progress: bool | None = None,
+        engine: str | None = None,
+        lr: float | str | None = None,
+        schedule: str | Callable[[int], float] | None = None,
+        n_iter: int | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        shuffle: bool | None = None,
+        seed: int | None = None,
+        scale: str | None = None,
+        theta0: Any = None,
+        history: bool | int = False,
+    ) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
+        self.fit_, self._accumulator = result, accumulator
+        self.coef_ = np.array(result.coef.T)
+        self.intercept_ = np.array(result.intercept)[()] if result.fit_intercept else 0.0
+        if result.n_iter is not None:
+            self.n_iter_ = result.n_iter
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_INPUT_RULES)
+        options = self.get_params(deep=False)
+        if self.method == "auto" and isinstance(X, np.ndarray) and X.shape[1] <= _ALWAYS_FACTORED:
+            options["method"] = "normal"  # its factor is float64, so partial_fit can go on from it
+        return self._adopt(fit(X, y, sample_weight=sample_weight, **options), None)
+
+    @available_if(_is_exact)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
+        """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
+        started = hasattr(self, "fit_")
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=not started, **_INPUT_RULES)
+        if started:
+            accumulator = self._accumulator or resumed(self.fit_, self.method)
+        else:
+            accumulator = Accumulator(self.features, method=self.method)
+        accumulator.update(X, y, sample_weight)
+        return self._adopt(accumulator.fit(ridge=self.ridge, fit_intercept=self.fit_intercept), accumulator)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "coef_")
+        X = validate_data(self, X, reset=False, **_INPUT_RULES)
+        # Scripts set coef_ and intercept_ by hand, so these decide, not the fit.
+        features = self.fit_.features if hasattr(self, "fit_") else None
+        design, _, _ = read_rows(Schema(X.shape[1], flat=False, features=features), X)
+        prediction = predicted(design, np.atleast_2d(self.coef_).T.astype(np.float64), self.intercept_)
+        return prediction[:, 0] if np.ndim(self.coef_) == 1 else prediction
+
+    @property
+    def rank_(self) -> int | None:
+        """The rank of X, centred if there is an intercept."""
+        return None if self.fit_.rank is None else self.fit_.rank - self.fit_.fit_intercept
+
+    @property
+    def singular_(self) -> np.ndarray | None:
+        """The singular values of the same matrix."""
+        return self.fit_.singular_values

@@ -1,0 +1,132 @@
+"""Summarise a Dask array or data frame: a task for each chunk, and a tree of merges."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.diagnostics.progress import ProgressBar
+
+from ..checks import real_array
+from ..descent.options import DescentOptions
+from ..design import library_of
+from ..errors import BadRowError
+from ..progress import shows_bar
+from ..schema import Schema
+from ..threads import single_thread
+from .total import Total, total_of
+
+_FAN_IN = 8
+
+
+def _boxed(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> np.ndarray:
+    """A task's result as a block of one object. Dask fills the cores, so the task keeps to its thread."""
+    box = np.empty(1, dtype=object)
+    try:
+        with single_thread():
+            box[0] = task(X, y, weights)
+    except BadRowError as error:
+        raise ValueError(f"{error.before}{error.row} of a chunk{error.after}") from None
+    return box
+
+
+def _like_rows_of(X: da.Array, value: Any, name: str) -> Any:
+    if isinstance(value, str):
+        raise TypeError(f"{name} is the column name {value!r:.60}, but X is not a data frame")
+    if library_of(value) != "dask":
+        value = real_array(value, name)
+        return da.from_array(value, name=False) if value.ndim else value.item()
+    return value if isinstance(value, da.Array) else value.to_dask_array(lengths=bool(np.isfinite(X.shape[0])) or None)
+
+
+def _array_blocks(task: Callable[..., Any], X: da.Array, y: Any, weights: Any) -> Any:
+    arguments: list[Any] = []
+    for name, value, columns in (("X", X, "j"), ("y", y, "k"), ("sample_weight", weights, "l")):
+        value = None if value is None else _like_rows_of(X, value, name)
+        if not isinstance(value, da.Array):
+            arguments += [value, None]
+            continue
+        if value.ndim not in (1, 2):
+            raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {value.shape}")
+        if np.isfinite(X.shape[0] + value.shape[0]):
+            if len(value) != len(X):
+                raise ValueError(f"X has {len(X)} rows, but {name} has {len(value)}")
+            value = value.rechunk({0: X.chunks[0]})
+        elif value.numblocks[0] != X.numblocks[0]:
+            raise ValueError(f"X and {name} have different chunks of unknown size. Call compute_chunk_sizes() on them")
+        arguments += [value, "i" + columns[: value.ndim - 1]]
+    meta = np.empty(0, dtype=object)
+    boxed = functools.partial(_boxed, task)
+    return da.blockwise(boxed, "i", *arguments, concatenate=True, align_arrays=False, adjust_chunks={"i": 1}, meta=meta)
+
+
+def _boxed_partition(X: Any, y: Any, weights: Any, task: Callable[..., Any]) -> Any:
+    import pandas as pd
+
+    return pd.Series(_boxed(task, X, y, weights), dtype=object)
+
+
+def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any:
+    import dask.dataframe as dd
+
+    from ..frames import named_columns
+
+    for name, value in (("y", y), ("sample_weight", weights)):
+        alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions
+        if not (alike or value is None or named_columns(value)):
+            raise TypeError(
+                f"With a Dask data frame, {name} must be a column name, or a Dask series partitioned like X"
+            )
+    options = {"meta": (None, object), "enforce_metadata": False, "transform_divisions": False}
+    return dd.map_partitions(_boxed_partition, X, y, weights, task=task, align_dataframes=False, **options)
+
+
+def _unboxed(box: Any) -> Any:
+    return next(iter(box))
+
+
+def _for_each_chunk(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> list[Any]:
+    """`task(X, y, weights)` for each chunk, in one graph, so that what X and y share is read once."""
+    blocks = (_array_blocks if isinstance(X, da.Array) else _frame_blocks)(task, X, y, weights)
+    return [dask.delayed(_unboxed)(block) for block in blocks.to_delayed()]
+
+
+def _merged(*totals: Total) -> Total:
+    return functools.reduce(Total.merge, totals)
+
+
+def summarise_collection(
+    schema: Schema,
+    X: Any,
+    y: Any,
+    weights: Any,
+    categorical: Any,
+    method: str,
+    options: DescentOptions | None,
+    progress: bool | None,
+) -> Total:
+    if method == "cg":
+        raise ValueError('method="cg" would read a Dask collection at every step. Use "auto", which reads it once')
+    if options and (options.batch_size or options.engine not in ("auto", "gram")):
+        raise ValueError(
+            "Descent on Dask takes full-batch steps on the summary, so it has no mini-batches and only the gram "
+            "engine. Drop batch_size and engine, or compute() the data first"
+        )
+    bar = ProgressBar(minimum=0 if progress else 1, out=sys.stderr) if shows_bar(progress) else contextlib.nullcontext()
+    with bar:
+        if not isinstance(X, da.Array):
+            from .survey import all_levels, needs_survey, survey
+
+            if needs_survey(X._meta, y, weights, categorical):
+                task = functools.partial(survey, schema, categorical=categorical)
+                categorical = all_levels(dask.compute(*_for_each_chunk(task, X, y, weights)))
+        extent = bool(options and options.scale == "range")
+        total = functools.partial(total_of, schema, categorical=categorical, method=method, extent=extent)
+        level = _for_each_chunk(total, X, y, weights)
+        while len(level) > 1:
+            level = [dask.delayed(_merged)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        return level[0].compute()
