@@ -1,0 +1,1 @@
+"""The asv suite, and in `peers` the side-by-side comparison with other tools."""

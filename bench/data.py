@@ -1,0 +1,69 @@
+"""Seeded problems, and an oracle to judge answers by."""
+
+import numpy as np
+
+
+def dense(n, d, order="C", dtype=np.float64, targets=None):
+    """Independent normal columns, a linear signal with an intercept, and unit noise."""
+    generator = np.random.default_rng(0)
+    X = generator.standard_normal((n, d), dtype=dtype)
+    extra = () if targets is None else (targets,)
+    y = X @ generator.normal(size=(d, *extra)).astype(dtype) + 3 + generator.standard_normal((n, *extra), dtype=dtype)
+    return np.asarray(X, order=order), y
+
+
+def conditioned(n, d, condition):
+    """Columns mixed so that their singular values span `condition`."""
+    X, y = dense(n, d)
+    rotation = np.linalg.qr(np.random.default_rng(1).normal(size=(d, d)))[0]
+    return X @ (np.geomspace(1, 1 / condition, d)[:, None] * rotation), y
+
+
+def weights(n):
+    return np.random.default_rng(2).uniform(0.5, 2, n)
+
+
+def one_hot(n, d, factors=5):
+    """Several one-hot factors whose level counts follow Zipf's law."""
+    from scipy.sparse import csr_array
+
+    generator = np.random.default_rng(3)
+    levels = d // factors
+    chance = 1 / np.arange(1, levels + 1)
+    columns = generator.choice(levels, (n, factors), p=chance / chance.sum()) + levels * np.arange(factors)
+    starts = np.arange(0, n * factors + 1, factors, dtype=np.int32)
+    X = csr_array((np.ones(n * factors), columns.ravel().astype(np.int32), starts), shape=(n, d))
+    return X, X @ generator.normal(size=d) + 3 + generator.normal(size=n)
+
+
+def named(X, y):
+    """Columns x0, x1, … and y, for a data frame."""
+    return {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])} | {"y": y}
+
+
+def with_ones(X):
+    """[1 | X] in X's memory order."""
+    A = np.ones((len(X), X.shape[1] + 1), X.dtype, order="F" if np.isfortran(X) else "C")
+    A[:, 1:] = X
+    return A
+
+
+def optimum(X, y, w=None):
+    """θ from LAPACK's QR, refined with residuals in long double. It owes nothing to fastgd."""
+    from scipy.linalg import cho_solve, qr
+
+    A, w = with_ones(X).astype(np.float64), np.ones(len(X)) if w is None else w
+    upper = qr(A * np.sqrt(w)[:, None], mode="raw", overwrite_a=True)[1]
+    theta = np.zeros(A.shape[1], np.longdouble)
+    for _ in range(4):
+        gradient = np.zeros_like(theta)
+        for start in range(0, len(A), 4096):
+            block, rows = A[start : start + 4096].astype(np.longdouble), slice(start, start + 4096)
+            gradient += (w[rows] * (y[rows] - block @ theta)) @ block
+        theta += cho_solve((upper, False), gradient.astype(np.float64))
+    return theta.astype(np.float64)
+
+
+def relative_error(value, truth):
+    value, truth = np.asarray(value, np.float64).ravel(), np.ravel(truth)
+    return float(np.linalg.norm(value - truth) / np.linalg.norm(truth))
