@@ -1,0 +1,135 @@
+"""Every exact route gives the least squares answer, to the digits promised."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import EXACT, conditioned, exact, lstsq, problem, scaled_error, with_ones
+
+import fastgd
+
+
+@pytest.mark.parametrize("method", [*EXACT, "cg"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("ridge", "weighted", "k"), [(0, False, None), (2.5, True, None), (0, True, 3), (7, False, 6)])
+def test_methods_agree_with_lstsq(rng, method, fit_intercept, ridge, weighted, k):
+    X, y = problem(rng, 70, 5, k)
+    w = rng.uniform(0, 3, 70) if weighted else np.ones(70)
+    options = {"sample_weight": w if weighted else None, "ridge": ridge, "fit_intercept": fit_intercept}
+    fit = fastgd.fit(X, y, method=method, **options)
+    assert_allclose(fit.theta, lstsq(X, y, **options), rtol=1e-9)
+    rss = w @ (X @ fit.coef + fit.intercept - y) ** 2
+    assert_allclose([fit.rss, fit.mse], [rss, rss / w.sum()], rtol=1e-12)
+    assert_allclose(fit.cost, (rss + ridge * np.sum(fit.coef**2, axis=0)) / (2 * w.sum()), rtol=1e-12)
+    assert fit.method == ("normal" if method == "auto" else method)
+    assert fit.converged is True
+
+
+@pytest.mark.parametrize(("n", "d"), [(3_000_000, 1), (40_000, 7), (9000, 49), (5000, 100), (2000, 260), (1500, 330)])
+@pytest.mark.parametrize("method", ["auto", "normal", "qr"])
+def test_every_route_at_size(rng, n, d, method):
+    X, y = problem(rng, n, d)
+    w = rng.uniform(0.5, 2, n)
+    for options in ({}, {"sample_weight": w, "ridge": 3.0}, {"fit_intercept": False}):
+        fit, truth = fastgd.fit(X, y, method=method, **options), lstsq(X, y, **options)
+        assert np.linalg.norm(fit.theta - truth) < 1e-12 * np.linalg.norm(truth)
+        assert_allclose(fit.rss, np.sum(options.get("sample_weight", 1) * (fit.predict(X) - y) ** 2), rtol=1e-9)
+    assert_allclose(fastgd.fit(X, y).r2, 1 - np.var(with_ones(X) @ lstsq(X, y) - y) / y.var(), rtol=1e-11)
+
+
+@pytest.mark.parametrize("condition", [1, 30, 1e3, 1e5, 1e8])
+@pytest.mark.parametrize("noise", [0, 1e-8, 10])
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_twelve_digits(rng, condition, noise, repeats):
+    """Repeating the rows leaves the exact answer as it is, and takes the fit past free refinement."""
+    X = (conditioned(rng, 90, 6, condition) + 0.3) * 10.0 ** rng.integers(-6, 6, 6)
+    y = X @ (rng.normal(size=6) / X.std(axis=0)) + 1 + noise * rng.normal(size=90)
+    w = rng.uniform(0.1, 5, 90)
+    for weights in (None, w):
+        many = None if weights is None else np.repeat(weights, repeats)
+        fit = fastgd.fit(np.repeat(X, repeats, axis=0), np.repeat(y, repeats), sample_weight=many)
+        assert scaled_error(fit.theta, exact(X, y, weights), X) < 1e-12
+
+
+@pytest.mark.parametrize("condition", [1, 5, 100, 1e4])
+def test_twelve_digits_with_many_columns(rng, condition):
+    """Whole numbers make y exact, so that θ is known."""
+    X = np.round(conditioned(rng, 4000, 120, condition) * 2**20)
+    theta = rng.integers(-9, 9, 121).astype(float)
+    noise = rng.integers(-(2**20), 2**20, 4000)
+    fit = fastgd.fit(np.vstack([X, X]), np.r_[with_ones(X) @ theta + noise, with_ones(X) @ theta - noise])
+    assert scaled_error(fit.theta, theta, X) < 1e-12
+
+
+@pytest.mark.parametrize("condition", [1e10, 1e12, 1e15])
+def test_fitted_values_beyond_the_limit(rng, condition):
+    X = conditioned(rng, 80, 5, condition)
+    y = X @ rng.normal(size=5) + 1
+    peer = np.linalg.norm(with_ones(X) @ np.linalg.lstsq(with_ones(X), y)[0] - y)
+    assert np.linalg.norm(fastgd.fit(X, y).predict(X) - y) <= 10 * peer
+
+
+def test_ridge_is_refined_too(rng):
+    X = conditioned(rng, 50, 4, 1e7)
+    y = rng.normal(size=50)
+    assert scaled_error(fastgd.fit(X, y, ridge=1e-13).theta, exact(X, y, ridge=1e-13), X) < 1e-13
+
+
+def test_normal_hands_over_and_says_so(rng):
+    X, y = conditioned(rng, 80, 4, 1e7), rng.normal(size=80)
+    assert fastgd.fit(X, y, method="normal").method == "qr"
+    assert fastgd.fit(X[:, [0, 0, 1]], y, method="normal").method == "svd"
+
+
+@pytest.mark.parametrize("x_unit", [1e-150, 1, 1e150])
+@pytest.mark.parametrize("y_unit", [1e-150, 1e150])
+@pytest.mark.parametrize("method", [*EXACT, "cg"])
+def test_extreme_magnitudes(rng, x_unit, y_unit, method):
+    X, y = problem(rng)
+    plain, fit = fastgd.fit(X, y), fastgd.fit(X * x_unit, y * y_unit, method=method)
+    assert_allclose(fit.coef, lstsq(X, y)[1:] * y_unit / x_unit, rtol=1e-9)
+    assert_allclose(fit.r2, plain.r2, rtol=1e-12)
+    if method != "cg":
+        assert_allclose(fit.tvalues, plain.tvalues, rtol=1e-9)
+
+
+@pytest.mark.parametrize("size", [1e-160, 1e160])
+def test_extremes_that_sampling_misses(rng, size):
+    X, y = problem(rng, 400)
+    X[:, 1] = 0
+    X[[0, 1], 1] = size, -2 * size
+    assert scaled_error(fastgd.fit(X, y).theta, exact(X, y), X) < 1e-14
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_weights_is_free(rng, unit):
+    X, y = problem(rng)
+    w = rng.uniform(1, 2, 60)
+    assert_allclose(fastgd.fit(X, y, sample_weight=w * unit).theta, lstsq(X, y, w), rtol=1e-12)
+
+
+def test_a_close_fit_keeps_its_residual(rng):
+    X = rng.normal(size=(50_000, 3))
+    y = X @ [1, 2, 3] + 1e-9 * rng.normal(size=50_000)
+    assert_allclose(fastgd.fit(X, y).rss, np.linalg.lstsq(with_ones(X), y)[1][0], rtol=1e-6)
+
+
+NIST = "Norris Pontius NoInt1 NoInt2 Filip Longley Wampler1 Wampler2 Wampler3 Wampler4 Wampler5"
+
+
+@pytest.mark.parametrize("name", NIST.split())
+@pytest.mark.parametrize("method", EXACT)
+def test_nist(reference, name, method):
+    certified = json.loads((reference / "nist/certified.json").read_text())[name]
+    table = np.loadtxt(reference / "nist" / certified["file"], delimiter=",", skiprows=1)
+    X, y, degree = table[:, 1:], table[:, 0], certified["degree"]
+    theta, stderr = (np.array(certified[key], float) for key in ("coefficients", "coefficient_sd"))
+    options = {"method": method, "fit_intercept": certified["intercept"]}
+    fit = fastgd.fit(X, y, features=degree and fastgd.Polynomial(degree), **options)
+    assert_allclose(fit.theta, theta, rtol=1e-13)
+    assert_allclose(fit.stderr, stderr, rtol=1e-7, atol=0 if stderr.any() else 1e-7)
+    assert_allclose(fit.r2, float(certified["r_squared"]), rtol=1e-11)
+    if degree:
+        rounded = fastgd.fit(X ** np.arange(1, degree + 1), y, **options)
+        assert_allclose(rounded.theta, theta, rtol=1e-7 if name == "Filip" else 1e-13)

@@ -1,0 +1,95 @@
+"""Sparse and very wide X."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from oracles import conditioned, lstsq, problem
+
+import fastgd
+from fastgd import memory
+
+
+def one_hot(rng, n, levels):
+    chance = 1 / np.arange(1, levels + 1)
+    columns = rng.choice(levels, (n, 2), p=chance / chance.sum()) + np.array([0, levels])
+    X = sp.csr_array((np.ones(2 * n), columns.ravel(), np.arange(0, 2 * n + 1, 2)), shape=(n, 2 * levels))
+    return X, X @ rng.normal(size=2 * levels) + 50 + rng.normal(size=n)
+
+
+@pytest.mark.parametrize("form", [sp.csr_matrix, sp.csc_array, sp.coo_array, sp.lil_matrix, sp.dok_array, sp.bsr_array])
+def test_formats(rng, form):
+    X = rng.integers(0, 3, (50, 4))
+    y = rng.normal(size=50)
+    fit = fastgd.fit(form(X), y)
+    assert_allclose(fit.theta, lstsq(X, y))
+    assert_allclose(fit.predict(form(X)), X @ fit.coef + fit.intercept)
+
+
+def test_duplicate_entries_add_up_and_stay(rng):
+    X = sp.csr_array((rng.normal(size=60), rng.integers(0, 3, 60), np.arange(0, 61, 3)), shape=(20, 3))
+    y, indices = rng.normal(size=20), X.indices.copy()
+    assert_allclose(fastgd.fit(X, y, method="cg").theta, lstsq(X.toarray(), y))
+    assert (X.indices == indices).all()
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("ridge", "weighted"), [(0, False), (0, True), (3, True)])
+def test_auto_iterates_where_a_factor_is_costly(rng, fit_intercept, ridge, weighted):
+    X, y = one_hot(rng, 5000, 400)
+    X = X @ sp.diags_array(10 ** rng.uniform(0, 5 * (ridge == 0), 800))
+    w = rng.uniform(0.1, 3, 5000) if weighted else None
+    options = {"fit_intercept": fit_intercept, "ridge": ridge, "sample_weight": w}
+    fit, dense = fastgd.fit(X, y, **options), fastgd.fit(X.toarray(), y, **options)
+    assert (fit.method, fit.converged) == ("cg", True)
+    assert np.std(fit.predict(X) - dense.predict(X)) < 1e-8 * y.std()
+    assert_allclose(fit.rss, dense.rss, rtol=1e-10)
+
+
+def test_a_million_columns_are_never_densified(rng):
+    X, y = one_hot(rng, 20_000, 500_000)
+    fit = fastgd.fit(X, y, ridge=0.5)
+    residual = y - fit.predict(X)
+    assert np.abs(X.T @ residual - 0.5 * fit.coef).max() < 1e-7
+    assert fastgd.fit(X, y, method="gd", batch_size=1, epochs=1).mse < np.mean(y**2) / 100
+
+
+def test_a_factor_that_cannot_fit_is_refused():
+    X = sp.eye_array(10**6, format="csr")
+    with pytest.raises(ValueError, match=r'1,000,000 columns needs [\d,]+ GB.*method="cg"'):
+        fastgd.fit(X, np.ones(10**6), method="qr")
+
+
+def test_auto_never_returns_an_unconverged_answer(rng, monkeypatch):
+    X, y = conditioned(rng, 3000, 1000, 1e7), rng.normal(size=3000)
+    monkeypatch.setattr("fastgd.solvers.cg.MOST_STEPS", 50)
+    monkeypatch.setattr("fastgd.solvers.route.pass_work", lambda _: 1.0)
+    fit = fastgd.fit(sp.csr_array(X), y)
+    assert fit.method == "qr"
+    assert_allclose(fit.theta, lstsq(X, y), rtol=1e-4)
+    monkeypatch.setattr(memory, "fits", lambda _: False)
+    with pytest.raises(ValueError, match="too ill-conditioned"):
+        fastgd.fit(sp.csr_array(X), y)
+
+
+@pytest.mark.parametrize("condition", [1e2, 1e4, 1e6, 1e9])
+@pytest.mark.filterwarnings("ignore::fastgd.ConvergenceWarning")
+def test_cg_claims_only_what_it_reached(rng, condition):
+    X, y = conditioned(rng, 200, 12, condition), rng.normal(size=200)
+    fit = fastgd.fit(X, y, method="cg")
+    gap = np.std(fit.predict(X) - fastgd.fit(X, y).predict(X)) / y.std()
+    assert gap <= 1e-8 or not fit.converged
+    assert fit.converged or condition > 1e4
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("repeated", [False, True])
+def test_wide(rng, form, repeated):
+    X, y = problem(rng, 20, 50_000, k=2)
+    X[1] = X[0] if repeated else X[1]
+    fit = fastgd.fit(form(X), y)
+    coef = np.linalg.pinv(X - X.mean(axis=0), rcond=1e-10) @ (y - y.mean(axis=0))
+    assert_allclose(fit.predict(X), (X - X.mean(axis=0)) @ coef + y.mean(axis=0), atol=1e-8 * y.std())
+    if fit.method != "cg":
+        assert_allclose(fit.coef, coef, atol=1e-12)
+        assert fit.rank == 20 - repeated
