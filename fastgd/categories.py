@@ -79,6 +79,8 @@ def in_order(levels: Iterable[Any], preferred: Sequence[Any] = ()) -> list[Any]:
 
 def declared_order(series: nw.Series[Any]) -> list[Any]:
     """The order of a column's own categories. Polars' plain categories have none."""
+    if series.dtype == nw.Categorical and series.implementation.is_pyarrow():  # narwhals lists them as they occur
+        return [_plain(value) for value in series.to_arrow().dictionary.to_pylist()]
     if series.dtype == nw.Enum or (series.dtype == nw.Categorical and not series.implementation.is_polars()):
         return [_plain(value) for value in series.cat.get_categories().to_list()]
     return []

@@ -31,7 +31,7 @@ class Geometry:
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis(self._centred, self._summary.moments.noise[self._columns])
+        return Basis(self._centred, self._summary.moments.noise[self._columns], self._summary.n_rows)
 
     @cached_property
     def rank(self) -> int:

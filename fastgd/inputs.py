@@ -70,7 +70,7 @@ def read_problem(
 ) -> tuple[Schema, Problem, int]:
     """The schema, learnt from the data if it is new; the problem, which may be empty; and the rows dropped."""
     is_new = schema.n_inputs < 0
-    if _is_table(X) or _is_table(y) or _is_table(weights):
+    if _is_table(X) or _is_table(y) or (weights is not None and _is_table(weights)):
         from .categories import declared_levels
         from .frames import Frame, named_columns, read_beside
 

@@ -15,8 +15,9 @@ class Basis:
     if its singular value is above 1.
     """
 
-    def __init__(self, matrix: np.ndarray, noise: np.ndarray) -> None:
-        noise = np.where(noise > 0, noise, 1.0)
+    def __init__(self, matrix: np.ndarray, noise: np.ndarray, n_rows: int) -> None:
+        # Where columns outnumber rows, their noise adds up in every direction.
+        noise = np.where(noise > 0, noise, 1.0) * max(1.0, np.sqrt(len(noise) / n_rows))
         q, r, order = qr(matrix / noise, mode="economic", pivoting=True, overwrite_a=True)
         rank = int(np.sum(svdvals(r) > 1))
         self.basic, self.free = order[:rank], order[rank:]

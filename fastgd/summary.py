@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels.triangular import EPS, inspect
+from .kernels.triangular import CENTRED, EPS, MEAN, NOISE, UNCENTRED, inspect
 
 _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
@@ -38,21 +38,21 @@ class Moments(NamedTuple):
 
     @property
     def mean(self) -> np.ndarray:
-        return self.table[0]
+        return self.table[MEAN]
 
     @property
     def centred(self) -> np.ndarray:
         """Norms about the mean."""
-        return self.table[1]
+        return self.table[CENTRED]
 
     @property
     def uncentred(self) -> np.ndarray:
-        return self.table[2]
+        return self.table[UNCENTRED]
 
     @property
     def noise(self) -> np.ndarray:
         """How much of each norm may be rounding."""
-        return self.table[3]
+        return self.table[NOISE]
 
 
 class Summary:
@@ -82,7 +82,7 @@ class Summary:
         self.size = len(factor)
         self.rounding = EPS * (16 + 2 * math.sqrt(depth))
         self.moments = Moments(weight, n_rows, np.zeros((4, len(origin))))
-        self.growth, self.drift, self.blur = inspect(
+        self.growth, self.drift, self.blur, self.closeness = inspect(
             factor, origin, residual, precision, self.rounding, self.moments.table
         )
 
@@ -105,21 +105,25 @@ class Summary:
         factor[0] += factor[0, 0] * (self.origin - origin)
         return factor
 
-    def merge(self, other: "Summary") -> "Summary":
-        """The summary of both sets of rows, about their common mean."""
-        weight = self.weight + other.weight
-        heavy, light = sorted((self.moments, other.moments), key=lambda moments: -moments.weight)
-        origin = heavy.mean + (light.mean - heavy.mean) * (light.weight / weight)
-        factor, left = fold(self.about(origin), other.about(origin), triangular=True)
+    def merge(self, *others: "Summary") -> "Summary":
+        """The summary of all these sets of rows, about their common mean."""
+        if not others:
+            return self
+        parts = self, *others
+        weights, means = np.array([part.weight for part in parts]), np.array([part.moments.mean for part in parts])
+        heaviest = means[weights.argmax()]  # measured from here, a constant column stays exactly constant
+        origin = heaviest + weights / weights.sum() @ (means - heaviest)
+        rows = np.vstack([part.about(origin) for part in others])
+        factor, left = fold(self.about(origin), rows, triangular=len(others) == 1)
         return Summary(
             origin,
             factor,
-            np.hypot(np.hypot(self.residual, other.residual), left),
-            weight,
-            self.n_rows + other.n_rows,
-            np.maximum(self.precision, other.precision),
-            max(self.depth, other.depth) + 1,
-            max(self.gram_error, other.gram_error),
+            np.hypot.reduce([left, *(part.residual for part in parts)]),
+            float(weights.sum()),
+            sum(part.n_rows for part in parts),
+            np.max([part.precision for part in parts], axis=0),
+            max(part.depth for part in parts) + 1,
+            max(part.gram_error for part in parts),
         )
 
     def through_origin(self) -> "Summary":

@@ -144,7 +144,7 @@ def test_model_and_descent_flags(run):
     flags = "--target y --drop w --method gd --lr 0.1 --batch-size 8 --epochs 3 --no-shuffle --scale range --json"
     assert_allclose(theta(run("fit", "data.csv", *flags.split())), descent(ROWS[:, :2], ROWS[:, 2], 0.1, 15, 8, scale="range")[-1])
     assert "Add --method gd" in run("fit", "data.csv", "--lr", 0.1, fails=True)
-    assert "--lr auto" in run("fit", "data.csv", "--method", "gd", fails=True)
+    assert "--lr auto" in run("fit", "data.csv", "--method", "gd", "--lr", 50, fails=True)
 
 
 def test_outputs(run, tmp_path):

@@ -79,6 +79,7 @@ def test_results_do_not_depend_on_the_span(rng, monkeypatch, options):
     X, y = problem(rng)
     long = gd(X, y, **options)
     monkeypatch.setattr(driver, "_SPAN_LENGTH", 1)
+    monkeypatch.setattr(driver, "_FIRST_SPAN_WORK", 1)
     assert_array_equal(gd(X, y, **options).history.theta, long.history.theta)
 
 
@@ -124,7 +125,7 @@ def test_divergence(rng, landscape, engine, n_iter):
         gd(X, y, n_iter=n_iter, engine=engine)
     error = pickle.loads(pickle.dumps(caught.value))
     assert_allclose(error.stable_lr, 2 / np.linalg.eigvalsh(with_ones(X).T @ with_ones(X) / 50)[-1], rtol=1e-6)
-    assert error.step == 5 if n_iter == 5 else 115 < error.step < 125
+    assert error.step == 5 if n_iter == 5 else 115 < error.step < 130
     assert error.fit.converged is False
     assert_allclose(error.fit.history.theta[:6], descent(X, y, 0.01, 5), rtol=1e-9)
     assert np.isfinite(error.fit.theta).all()

@@ -12,7 +12,7 @@ def _for_the_shell(message: object) -> str:
     """One line, in which the library's options are spelt as flags."""
     options = r"\b(method|missing|scale|lr|engine|categorical|batch_size|tol)=(?:\"(\w+)\"|([\w.+-]*\w))?"
     text = re.sub(options, lambda m: f"--{m[1].replace('_', '-')} {m[2] or m[3] or ''}".rstrip(), str(message))
-    text = text.replace("Convert it to numbers, drop it,", "Set --decimal or --na, --drop it,")
+    text = text.replace("Convert it to numbers", "Read it as numbers with --decimal or --na").replace("drop it", "--drop it")
     return " ".join(text.split())
 
 

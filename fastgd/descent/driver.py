@@ -15,6 +15,7 @@ from .plan import Dealer, Plan, Span
 # A span grows until it takes this long or holds this many numbers. Ctrl-C is seen between spans.
 _SPAN_SECONDS = 0.02
 _SPAN_LENGTH = 2**17
+_FIRST_SPAN_WORK = 2**22
 
 
 class Run(NamedTuple):
@@ -37,7 +38,7 @@ def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> int:
     while high - low > 1:
         middle = (low + high) // 2
         trial = theta.copy()
-        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], np.zeros(middle - low, bool))
+        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], np.full(middle - low, -1))
         engine.advance(trial, part, np.empty((0, *theta.shape)))
         if np.isfinite(trial).all():
             low, theta[:] = middle, trial
@@ -64,7 +65,7 @@ def drive(
         )
     done, overflowed = 0, False
     finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
-    length = min(max(_SPAN_LENGTH // (plan.batch_size * theta.size), 1), 128)
+    length = min(max(_FIRST_SPAN_WORK // (plan.batch_size * theta.size), 1), 128)
 
     with progress_bar(progress, plan.n_steps, "step") as report:
         while not finished:
@@ -74,8 +75,9 @@ def drive(
             recorded[_marks(done, count, options.every)] = True
             checked[_marks(done, count, 0 if tol is None else plan.steps_per_epoch)] = True
             rates = lr * options.schedule(np.arange(done + 1, done + count + 1))
-            span = Span(*dealer.batches(done, count), rates, recorded | checked)
-            kept = np.flatnonzero(span.keep)
+            kept, slots = np.flatnonzero(recorded | checked), np.full(count, -1)
+            slots[kept] = np.arange(len(kept))
+            span = Span(*dealer.batches(done, count), rates, slots)
             before, path = theta.copy(), np.empty((len(kept), *theta.shape))
             engine.advance(theta, span, path)
 
@@ -92,5 +94,5 @@ def drive(
             report(count)
             held = max(length * (plan.batch_size if plan.shuffled else 1), path.size)
             if time.perf_counter() - began < _SPAN_SECONDS and held < _SPAN_LENGTH:
-                length *= 2
+                length *= min(4, _SPAN_LENGTH // held + 1)
     return Run(theta, done, overflowed, np.concatenate(paths))

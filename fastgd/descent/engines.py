@@ -1,17 +1,21 @@
-"""Engines. Each advances θ through a span of steps, and copies it to `path` after the steps to keep."""
+"""Engines. Each advances θ through a span of steps, and copies it to `path` after each step that has a slot."""
 
+import functools
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
 from ..kernels.descent import dense_steps, summary_steps
+from ..kernels.relay import BATON_LENGTH, CAN_YIELD
 from ..kernels.sparse import sparse_steps
 from ..problem import Problem
 from ..solvers.gradient import Rows
-from ..threads import thread_count
+from ..threads import thread_count, together
 from .landscape import Landscape, SummaryLandscape
 from .plan import Plan, Span
+
+_CACHE_BYTES = 2**22
 
 
 class Engine(ABC):
@@ -36,7 +40,7 @@ class GramEngine(Engine):
             land.rule,
             land.moments.weight,
             span.rates,
-            span.keep,
+            span.slots,
             theta,
             np.zeros_like(theta),
             path,
@@ -61,12 +65,12 @@ class DataEngine(Engine):
         """The gradient of the batch's cost, ridge included."""
 
     def advance(self, theta: np.ndarray, span: Span, path: np.ndarray) -> None:
-        slots, edges = iter(path), span.edges.tolist()
-        for first, last, rate, keep in zip(edges, edges[1:], span.rates.tolist(), span.keep, strict=False):
+        edges = span.edges.tolist()
+        for first, last, rate, slot in zip(edges, edges[1:], span.rates.tolist(), span.slots.tolist(), strict=False):
             start = first if len(span.order) else first % len(self.y)
             theta -= rate * self.rule[0] * self.gradient(theta, span.order, start, last - first)
-            if keep:
-                next(slots)[:] = theta
+            if slot >= 0:
+                path[slot] = theta
 
 
 class NumbaEngine(DataEngine):
@@ -84,23 +88,16 @@ class NumbaEngine(DataEngine):
         if thread_count(self.batch_size * rows.work_per_row * len(theta)) > 1:
             super().advance(theta, span, path)
             return
-        common = (
-            self.y,
-            rows.weights,
-            rows.shift,
-            self.rule,
-            self.mean_weight,
-            *span,
-            theta,
-            np.zeros_like(theta),
-            path,
-        )
+        plain = bool(np.all(self.rule[0, 1:] == 1)) and not (self.rule[1].any() or (rows.sparse and rows.shift.any()))
+        problem = self.y, rows.weights, rows.kernel_shift, self.rule, plain, self.mean_weight
+        arguments = *problem, *span, theta, np.zeros_like(theta), path
         if rows.sparse:
             columns, starts, values = rows.arrays
-            plain = np.all(self.rule[0, 1:] == 1) and not (self.rule[1].any() or rows.shift.any())
-            sparse_steps(columns, starts, values, np.empty(self.batch_size if plain else 0), *common)
-        else:
-            dense_steps(rows.matrix, *common)
+            sparse_steps(columns, starts, values, np.empty(self.batch_size), *arguments)
+            return
+        steps = functools.partial(dense_steps, rows.matrix, np.zeros(BATON_LENGTH, np.int64), *arguments)
+        waits_on_memory = CAN_YIELD and rows.matrix.nbytes > _CACHE_BYTES
+        together([steps] * min(2, thread_count(10 * len(span.order) * rows.work_per_row * waits_on_memory)))
 
 
 class NumpyEngine(DataEngine):

@@ -18,7 +18,7 @@ class Span(NamedTuple):
     order: np.ndarray
     edges: np.ndarray
     rates: np.ndarray
-    keep: np.ndarray
+    slots: np.ndarray
 
 
 class Plan:

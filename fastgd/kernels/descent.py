@@ -1,76 +1,86 @@
 """Gradient descent on dense rows, one parameter at a time.
 
 θ has a row for each target: the intercept, then a slope for each column of X − shift. Step s takes the rows
-at positions edges[s] to edges[s + 1] of `order`, or of 0, 1, 2, … over and over if `order` is empty. After a
-step that `keep` marks, θ is copied to the next slot of `path`. Empty `weights` mean 1.
+at positions edges[s] to edges[s + 1] of `order`, or of 0, 1, 2, … over and over if `order` is empty. After
+it, θ is copied to `path[slots[s]]`, unless that slot is negative. Empty `weights` mean 1.
+
+`shift` decides what is compiled: None for no shift, an array, or for a few columns a tuple, whose length is
+then a constant that unrolls the loops.
 """
+
+from typing import Any
 
 import numpy as np
 
 from .jit import (
     AnyMatrix,
-    Flags,
     Indices,
     Matrix,
     OutCube,
+    OutIndices,
     OutMatrix,
     Vector,
     helper,
     kernel,
     reordering_helper,
 )
-from .simd import address, prefetch
+from .relay import await_turn, claim_leg, finish_leg
+from .simd import address, touch
 from .vectors import add_multiple, dot
 
-_AHEAD = 16  # shuffled rows are asked for this many rows before their turn
-_AHEAD_BYTES = 1024  # of each row; the hardware follows on from there
+_LEG_BYTES = 2**17  # rows are fetched this much at a time, which L2 holds
+
+
+@helper
+def _row_at(order: np.ndarray, position: int) -> int:
+    return np.uint64(order[np.uint64(position)] if len(order) else position)
+
+
+@helper
+def _rows_per_leg(X: np.ndarray) -> int:
+    return _LEG_BYTES // (X.strides[0] + 128) + 1
+
+
+@helper
+def _fetch(X: np.ndarray, y: np.ndarray, weights: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
+    """Ask for shuffled rows all at once, instead of waiting on memory for each in its turn."""
+    for position in range(start, stop if len(order) else start):
+        i = order[position]
+        line = address(X) + i * X.strides[0]
+        end = line + X.strides[0]
+        line &= -64
+        while line < end:
+            touch(line)
+            line += 64
+        touch(address(y) + i * y.strides[0])
+        if len(weights):
+            touch(address(weights) + i * 8)
+
+
+@helper
+def _width(X: np.ndarray, shift: Any) -> int:
+    return X.shape[1] if shift is None else len(shift)
+
+
+@helper
+def _feature(X: np.ndarray, shift: Any, i: int, j: int) -> float:
+    return np.float64(X[i, j]) if shift is None else X[i, j] - shift[j]
 
 
 @reordering_helper
-def _fetch(X: np.ndarray, y: np.ndarray, weights: np.ndarray, order: np.ndarray, position: int) -> int:
-    """The row at a position. A shuffled run would otherwise wait on memory for every row."""
-    if len(order) == 0:
-        return position
-    later = order[min(position + _AHEAD, len(order) - 1)]
-    row, length = address(X) + later * X.strides[0], min(X.strides[0], _AHEAD_BYTES)
-    prefetch(row + length - 1)
-    offset = 0
-    while offset < length:
-        prefetch(row + offset)
-        offset += 64
-    prefetch(address(y) + later * y.strides[0])
-    if len(weights):
-        prefetch(address(weights) + later * 8)
-    return order[position]
+def _error(X: np.ndarray, y: np.ndarray, weights: np.ndarray, shift: Any, i: int, theta: np.ndarray, t: int) -> float:
+    """w·(ŷ − y) for row i and target t."""
+    error = theta[t, 0] - y[i, t]
+    for j in range(_width(X, shift)):
+        error += theta[t, 1 + j] * _feature(X, shift, i, j)
+    return error * weights[i] if len(weights) else error
 
 
 @reordering_helper
-def _add_row(x: np.ndarray, y: float, w: float, shift: np.ndarray, theta: np.ndarray, sums: np.ndarray) -> None:
-    """The textbook gradient of one row: its error, times each feature."""
-    error = theta[0] - y
-    for j in range(len(x)):
-        error += theta[1 + j] * (x[j] - shift[j])
-    error *= w
-    sums[0] += error
-    for j in range(len(x)):
-        sums[1 + j] += error * (x[j] - shift[j])
-
-
-@reordering_helper
-def _add_four_rows(rows: tuple, y: tuple, w: tuple, shift: np.ndarray, theta: np.ndarray, sums: np.ndarray) -> None:
-    """`_add_row` for four rows, which share their loads of θ and their stores to the sums."""
-    a, b, c, d = rows
-    ea, eb, ec, ed = theta[0] - y[0], theta[0] - y[1], theta[0] - y[2], theta[0] - y[3]
-    for j in range(len(a)):
-        ea += theta[1 + j] * (a[j] - shift[j])
-        eb += theta[1 + j] * (b[j] - shift[j])
-        ec += theta[1 + j] * (c[j] - shift[j])
-        ed += theta[1 + j] * (d[j] - shift[j])
-    ea, eb, ec, ed = ea * w[0], eb * w[1], ec * w[2], ed * w[3]
-    sums[0] += ea + eb + ec + ed
-    for j in range(len(a)):
-        s = shift[j]
-        sums[1 + j] += ea * (a[j] - s) + eb * (b[j] - s) + ec * (c[j] - s) + ed * (d[j] - s)
+def _add_row(X: np.ndarray, shift: Any, i: int, amount: float, sums: np.ndarray, t: int) -> None:
+    sums[t, 0] += amount
+    for j in range(_width(X, shift)):
+        sums[t, 1 + j] += amount * _feature(X, shift, i, j)
 
 
 @reordering_helper
@@ -78,25 +88,34 @@ def _add_batch(
     X: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    shift: np.ndarray,
+    shift: Any,
     order: np.ndarray,
     start: int,
     stop: int,
     theta: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    while start + 4 <= stop:
-        a, b = _fetch(X, y, weights, order, start), _fetch(X, y, weights, order, start + 1)
-        c, d = _fetch(X, y, weights, order, start + 2), _fetch(X, y, weights, order, start + 3)
-        w = (weights[a], weights[b], weights[c], weights[d]) if len(weights) else (1.0, 1.0, 1.0, 1.0)
-        for t in range(len(theta)):
-            targets = y[a, t], y[b, t], y[c, t], y[d, t]
-            _add_four_rows((X[a], X[b], X[c], X[d]), targets, w, shift, theta[t], sums[t])
-        start += 4
-    for position in range(start, stop):
-        i = _fetch(X, y, weights, order, position)
-        for t in range(len(theta)):
-            _add_row(X[i], y[i, t], weights[i] if len(weights) else 1.0, shift, theta[t], sums[t])
+    """Add each row's error times its features. Four rows share their loads of θ and their stores to the sums."""
+    whole = start + (stop - start) // 4 * 4
+    for t in range(len(theta)):
+        for p in range(start, whole, 4):
+            a, b, c, d = _row_at(order, p), _row_at(order, p + 1), _row_at(order, p + 2), _row_at(order, p + 3)
+            ea, eb = theta[t, 0] - y[a, t], theta[t, 0] - y[b, t]
+            ec, ed = theta[t, 0] - y[c, t], theta[t, 0] - y[d, t]
+            for j in range(_width(X, shift)):
+                ea += theta[t, 1 + j] * _feature(X, shift, a, j)
+                eb += theta[t, 1 + j] * _feature(X, shift, b, j)
+                ec += theta[t, 1 + j] * _feature(X, shift, c, j)
+                ed += theta[t, 1 + j] * _feature(X, shift, d, j)
+            if len(weights):
+                ea, eb, ec, ed = ea * weights[a], eb * weights[b], ec * weights[c], ed * weights[d]
+            sums[t, 0] += ea + eb + ec + ed
+            for j in range(_width(X, shift)):
+                first = ea * _feature(X, shift, a, j) + eb * _feature(X, shift, b, j)
+                sums[t, 1 + j] += first + ec * _feature(X, shift, c, j) + ed * _feature(X, shift, d, j)
+        for p in range(whole, stop):
+            i = _row_at(order, p)
+            _add_row(X, shift, i, _error(X, y, weights, shift, i, theta, t), sums, t)
 
 
 @reordering_helper
@@ -110,13 +129,13 @@ def update(theta: np.ndarray, sums: np.ndarray, mass: float, rate: float, rule: 
 
 
 @helper
-def record(theta: np.ndarray, slot: np.ndarray) -> None:
+def record(theta: np.ndarray, path: np.ndarray, slot: int) -> None:
     for t in range(len(theta)):
         for j in range(theta.shape[1]):
-            slot[t, j] = theta[t, j]
+            path[slot, t, j] = theta[t, j]
 
 
-@reordering_helper
+@helper
 def batch_start(edges: np.ndarray, s: int, n_rows: int, order: np.ndarray) -> int:
     return edges[s] if len(order) or edges[s] < n_rows else edges[s] % n_rows
 
@@ -126,7 +145,7 @@ def add_dense_gradient(
     X: AnyMatrix,
     y: Matrix,
     weights: Vector,
-    shift: Vector,
+    shift: Any,
     order: Indices,
     start: int,
     stop: int,
@@ -134,34 +153,52 @@ def add_dense_gradient(
     sums: OutMatrix,
 ) -> None:
     """Add Σ w·(ŷ − y)·[1, x − shift] over a range of positions to `sums`."""
-    _add_batch(X, y, weights, shift, order, start, stop, theta, sums)
+    rows = 4 * (_rows_per_leg(X) // 4 + 1)
+    for first in range(start, stop, rows):
+        _fetch(X, y, weights, order, first, min(first + rows, stop))
+        _add_batch(X, y, weights, shift, order, first, min(first + rows, stop), theta, sums)
 
 
 @kernel
 def dense_steps(
     X: AnyMatrix,
+    baton: OutIndices,
     y: Matrix,
     weights: Vector,
-    shift: Vector,
+    shift: Any,
     rule: Matrix,
+    plain: bool,
     mean_weight: float,
     order: Indices,
     edges: Indices,
     rates: Vector,
-    keep: Flags,
+    slots: Indices,
     theta: OutMatrix,
     sums: OutMatrix,
     path: OutCube,
 ) -> None:
-    """Take a span of steps, each O(batch·d)."""
-    kept = 0
-    for s in range(len(rates)):
-        start, size = batch_start(edges, s, len(y), order), edges[s + 1] - edges[s]
-        _add_batch(X, y, weights, shift, order, start, start + size, theta, sums)
-        update(theta, sums, size * mean_weight, rates[s], rule)
-        if keep[s]:
-            record(theta, path[kept])
-            kept += 1
+    """Take a span of steps, each O(batch·d), alone or in relay. A `plain` rule has no gain or penalty on slopes."""
+    length = _rows_per_leg(X) // (edges[1] - edges[0]) + 1
+    leg = claim_leg(baton)
+    while leg * length < len(rates):
+        first, last = leg * length, min(leg * length + length, len(rates))
+        _fetch(X, y, weights, order, edges[first], edges[last])
+        await_turn(baton, leg)
+        for s in range(first, last):
+            start, size = batch_start(edges, s, len(y), order), edges[s + 1] - edges[s]
+            if size == 1 and plain:  # one row's gradient can go straight into θ
+                i = _row_at(order, start)
+                for t in range(len(theta)):
+                    _add_row(X, shift, i, -rates[s] / mean_weight * _error(X, y, weights, shift, i, theta, t), theta, t)
+                    if rule[0, 0] == 0:
+                        theta[t, 0] = 0.0
+            else:
+                _add_batch(X, y, weights, shift, order, start, start + size, theta, sums)
+                update(theta, sums, size * mean_weight, rates[s], rule)
+            if slots[s] >= 0:
+                record(theta, path, slots[s])
+        finish_leg(baton)
+        leg = claim_leg(baton)
 
 
 @kernel
@@ -170,20 +207,18 @@ def summary_steps(
     rule: Matrix,
     weight: float,
     rates: Vector,
-    keep: Flags,
+    slots: Indices,
     theta: OutMatrix,
     sums: OutMatrix,
     path: OutCube,
 ) -> None:
     """Take a span of full-batch steps, each O(d²): the rows of [R | z] have the gradient of all the data."""
     size = len(factor)
-    kept = 0
     for s in range(len(rates)):
         for j in range(size):
-            row = factor[j, j:size]
             for t in range(len(theta)):
-                add_multiple(sums[t, j:], dot(row, theta[t, j:]) - factor[j, size + t], row)
+                error = dot(factor, j, theta, t, j, size) - factor[j, size + t]
+                add_multiple(sums, t, error, factor, j, j, size)
         update(theta, sums, weight, rates[s], rule)
-        if keep[s]:
-            record(theta, path[kept])
-            kept += 1
+        if slots[s] >= 0:
+            record(theta, path, slots[s])

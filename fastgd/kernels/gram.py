@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Matrix, OutAnyMatrix, OutMatrix, Table, helper, kernel
+from .jit import Matrix, OutAnyMatrix, OutCube, OutMatrix, Table, helper, kernel
 from .panel import pack, padded, upcoming
-from .simd import fma, lanes, load, prefetch, total, zeros
+from .simd import address, fma, lanes, load, prefetch, total, zeros
 
 TILE = 4  # panels and sums have this many spare columns for tiles to overhang
+_RUN = 64  # panels
 _BLOCK = 48  # columns; a multiple of both sides of a tile
 
 
@@ -54,6 +55,14 @@ def sum_of_squares(panel: np.ndarray, rows: int, j: int) -> float:
     return total(sums)
 
 
+@helper
+def _move(source: np.ndarray, target: np.ndarray) -> None:
+    for j in range(source.shape[0]):
+        for k in range(source.shape[1]):
+            target[j, k] += source[j, k]
+            source[j, k] = 0.0
+
+
 @kernel
 def add_gram(
     panel: OutAnyMatrix,
@@ -64,31 +73,35 @@ def add_gram(
     stop: int,
     frame: Matrix,
     size: int,
-    gram: OutMatrix,
+    sums: OutCube,
 ) -> int:
-    """Add to the upper triangle of the first `size` rows of `gram`, and the targets' squares to its last.
+    """Add to the upper triangle of the first `size` rows of `sums[0]`, and the targets' squares to its last.
 
+    `sums[1]` is scratch: it takes over the sums now and then, so that none runs long enough to gather a bias.
     Returns how many rows have positive weight.
     """
     width = len(table)
     tiled = min(width, (size + TILE - 1) & -TILE)  # the tiles also reach the squares of the first targets
-    count = 0
+    gram, count = sums[0], 0
     for first in range(start, stop, height):
+        if (first - start) % (_RUN * height) == 0 and first > start:
+            _move(gram, sums[1])
         rows = min(height, stop - first)
-        present = pack(table, first, rows, first > start and rows == height, frame, weights, panel)
+        present, mass = pack(table, first, rows, first > start and rows == height, frame, weights, panel)
         count += present
+        gram[0, 0] += mass * frame[1, 0] * frame[1, 0]
         rows = padded(rows)
-        tile = 0
+        tile = np.int64(0)
         for block in range(1, width, _BLOCK):
             end = min(block + _BLOCK, width)
             for j in range(0, min(size, end), TILE):
                 for k in range(max(j - (j - 1) % 3, block), end, 3):
-                    _add_tile(panel, rows, j, k, upcoming(table, first + height, height, tile, panel[k]), gram)
+                    _add_tile(panel, rows, j, k, upcoming(table, first + height, height, tile, address(panel) + k * panel.strides[0]), gram)
                     tile += 1
         for j in range(tiled, width):
             gram[-1, j] += sum_of_squares(panel, rows, j)
-        uniform = table[-1, 1] == 0
-        gram[0, 0] += present * np.float64(panel[0, 0]) ** 2 if uniform else sum_of_squares(panel, rows, 0)
+    if stop - start > _RUN * height:
+        _move(sums[1], gram)
     for j in range(size, tiled):
         gram[-1, j] = gram[j, j]
     return count

@@ -52,7 +52,7 @@ def add_householder(
     count = 0
     for first in range(start, stop, height):
         rows = min(height, stop - first)
-        count += pack(table, first, rows, False, frame, weights, panel)
+        count += pack(table, first, rows, False, frame, weights, panel)[0]
         rows = padded(rows)
         for j in range(size):
             squares = sum_of_squares(panel, rows, j)

@@ -1,7 +1,7 @@
 """How kernels are compiled and cached.
 
-A kernel's annotations are its signature. Only the dtype of its first argument may vary, so layouts and
-read-only flags cost no further compile. Kernels are serial and release the GIL; `fastgd.threads` spreads them.
+A kernel's annotations are its signature. Only the dtype of its first argument and the type of one marked `Any`
+may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL; `fastgd.threads` spreads them.
 """
 
 import contextlib
@@ -32,7 +32,6 @@ Vector = Annotated[np.ndarray, Spec(types.float64, 1)]
 Matrix = Annotated[np.ndarray, Spec(types.float64, 2)]
 Cube = Annotated[np.ndarray, Spec(types.float64, 3)]
 Indices = Annotated[np.ndarray, Spec(types.int64, 1)]
-Flags = Annotated[np.ndarray, Spec(types.boolean, 1)]
 Table = Annotated[np.ndarray, Spec(types.int64, 2)]
 AnyVector = Annotated[np.ndarray, Spec(None, 1)]
 AnyMatrix = Annotated[np.ndarray, Spec(None, 2)]
@@ -52,42 +51,45 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 
 @functools.cache
-def _fingerprint() -> str:
+def _fingerprint() -> int:
     """A hash of all kernel sources. Numba's own cache key misses edits to helpers in other files."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return f"{zlib.crc32(sources):08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
+    return zlib.crc32(sources, bool(numba.config.BOUNDSCHECK))
 
 
-def _argument_type(annotation: Any, varying: np.dtype) -> types.Type:
+def _argument_type(annotation: Any, value: Any, first: np.ndarray) -> types.Type:
+    if annotation is Any:
+        return numba.typeof(value)
     if annotation in _SCALARS:
         return _SCALARS[annotation]
     spec = get_args(annotation)[1]
-    return types.Array(spec.dtype or numba.from_dtype(varying), spec.ndim, spec.layout, spec.readonly)
+    return types.Array(spec.dtype or numba.from_dtype(first.dtype), spec.ndim, spec.layout, spec.readonly)
 
 
-def _compile(function: Any, dtype: np.dtype) -> Callable[..., Any]:
+def _compile(function: Any, hints: list[Any], args: tuple[Any, ...]) -> Callable[..., Any]:
+    signature = tuple(_argument_type(hint, value, args[0]) for hint, value in zip(hints, args, strict=True))
     # One cache file for each variant: processes that start together race on a shared index.
     variant = FunctionType(function.__code__, function.__globals__)
-    variant.__qualname__ = f"{function.__name__}_{dtype.name}_{_fingerprint()}"
+    variant.__qualname__ = f"{function.__name__}_{zlib.crc32(str(signature).encode(), _fingerprint()):08x}"
     dispatcher = numba.njit(variant, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
         dispatcher.enable_caching()
-    annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    dispatcher.compile(tuple(_argument_type(hint, dtype) for hint in annotations))
+    dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
 
 
 def kernel(function: Function) -> Function:
     """An `@njit` entry point, compiled on first use and cached on disk."""
-    variants: dict[np.dtype, Callable[..., Any]] = {}
+    variants: dict[Any, Callable[..., Any]] = {}
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    free = hints.index(Any) if Any in hints else 0
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        dtype = args[0].dtype
-        if dtype not in variants:
-            variants[dtype] = _compile(function, dtype)
-        return variants[dtype](*args)
+        key = (args[0].dtype, type(args[free]), type(args[free]) is tuple and len(args[free])) if free else args[0].dtype
+        variant = variants.get(key) or variants.setdefault(key, _compile(function, hints, args))
+        return variant(*args)
 
     return cast(Function, call)
 

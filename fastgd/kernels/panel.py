@@ -11,7 +11,7 @@ import numpy as np
 
 from .columns import cell, column, gather
 from .jit import Matrix, OutMatrix, Table, helper, kernel
-from .simd import LANES, address, load, positive, splat, sqrt, store, total
+from .simd import LANES, load, positive, splat, sqrt, store, total
 
 PADDING = 2 * LANES  # a float32 register
 SAMPLES = 32
@@ -55,20 +55,19 @@ def guess_frame(table: Table, start: int, stop: int, frame: OutMatrix) -> None:
 
 
 @helper
-def read_weights(table: np.ndarray, start: int, rows: int, weights: np.ndarray) -> int:
-    """Fill `weights` with w in its first row and √w in its second. Returns how many are positive."""
+def read_weights(table: np.ndarray, start: int, rows: int, weights: np.ndarray) -> tuple[int, float]:
+    """Fill `weights` with w in its first row and √w in its second. Returns how many are positive, and Σw."""
     source = column(table, len(table) - 1)
     whole = rows & -LANES
-    for i in range(0, whole, LANES):
-        store(weights, 0, i, gather(source, start + i))
     for i in range(whole, padded(rows)):
         weights[0, i] = cell(source, start + i) if i < rows else 0.0
-    count = splat(0.0)
+    count = mass = splat(0.0)
     for i in range(0, padded(rows), LANES):
-        weight = load(weights, 0, i)
+        weight = gather(source, start + i) if i < whole else load(weights, 0, i)
+        store(weights, 0, i, weight)
         store(weights, 1, i, sqrt(weight))
-        count = count + positive(weight)
-    return int(total(count))
+        count, mass = count + positive(weight), mass + weight
+    return np.int64(total(count)), total(mass)
 
 
 @helper
@@ -93,30 +92,24 @@ def pack_columns(
 
 @helper
 def pack(
-    table: np.ndarray,
-    start: int,
-    rows: int,
-    again: bool,
-    frame: np.ndarray,
-    weights: np.ndarray,
-    panel: np.ndarray,
-) -> int:
-    """Fill the panel, `again` if it last held as many rows. Returns how many have positive weight."""
-    count = rows
-    if not (again and table[-1, 1] == 0 and weights[0, 0] > 0):  # uniform weights are in place already
-        count = read_weights(table, start, rows, weights)
+    table: np.ndarray, start: int, rows: int, again: bool, frame: np.ndarray, weights: np.ndarray, panel: np.ndarray
+) -> tuple[int, float]:
+    """Fill the panel, `again` if it last held as many rows. Returns the rows of positive weight, and Σw."""
+    count, mass = rows, rows * weights[0, 0]
+    if not (again and table[-1, 1] == 0 and mass > 0):  # uniform weights are in place already
+        count, mass = read_weights(table, start, rows, weights)
         for i in range(0, padded(rows), LANES):
             store(panel, 0, i, load(weights, 1, i) * splat(frame[1, 0]))
     pack_columns(table, start, rows, frame, weights, panel)
-    return count
+    return count, mass
 
 
 @helper
-def upcoming(table: np.ndarray, start: int, rows: int, piece: int, cached: np.ndarray) -> int:
+def upcoming(table: np.ndarray, start: int, rows: int, piece: int, cached: int) -> int:
     """Where to prefetch one column's worth of these rows. Past the last piece, memory that is `cached`."""
     if piece >= len(table) or table[piece, 1] == 0:
-        return address(cached)
-    base, stride, _, _ = column(table, piece)
+        return cached
+    base, stride = table[piece, 0], table[piece, 1]
     shared = stride > 8 and stride == table[0, 1]  # the columns of row-major data share one stretch
     return base + start * stride + (piece * rows * 8 if shared else 0)
 
@@ -124,4 +117,4 @@ def upcoming(table: np.ndarray, start: int, rows: int, piece: int, cached: np.nd
 @kernel
 def fill_panel(table: Table, start: int, rows: int, frame: Matrix, weights: OutMatrix, panel: OutMatrix) -> int:
     """`pack`, for callers that hand the panel to LAPACK or NumPy."""
-    return pack(table, start, rows, False, frame, weights, panel)
+    return pack(table, start, rows, False, frame, weights, panel)[0]

@@ -12,13 +12,13 @@ import numpy as np
 from .double_double import add, times, two_sum
 from .jit import Cube, Matrix, OutCube, OutMatrix, OutVector, Vector, helper, kernel
 from .panel import inverse_power_of_two
-from .triangular import solve_lower, solve_upper
+from .triangular import CENTRED, UNCENTRED, solve_lower, solve_upper
 
 
 @helper
 def residual_scale(moments: np.ndarray, k: int) -> float:
     """Residuals are multiplied by this, so that their products and squares stay in range."""
-    return inverse_power_of_two(moments[1, k] if moments[1, k] > 0 else moments[2, k])
+    return inverse_power_of_two(moments[CENTRED, k] if moments[CENTRED, k] > 0 else moments[UNCENTRED, k])
 
 
 @helper
@@ -43,13 +43,13 @@ def _sensitivity(theta: np.ndarray, t: int, moments: np.ndarray) -> float:
     """The relative error of θ on scaled columns, for each unit of error in the centred sums."""
     size = theta.shape[2]
     scale = residual_scale(moments, size + t)
-    centred, whole = (moments[1, size + t] * scale) ** 2, 0.0
+    centred, whole = (moments[CENTRED, size + t] * scale) ** 2, 0.0
     offset = 1.0
     for j in range(1, size):
-        centred += (theta[0, t, j] * moments[1, j] * scale) ** 2
-        whole += (theta[0, t, j] * moments[2, j] * scale) ** 2
-        if moments[1, j] > 0:
-            offset = max(offset, moments[2, j] / moments[1, j])
+        centred += (theta[0, t, j] * moments[CENTRED, j] * scale) ** 2
+        whole += (theta[0, t, j] * moments[UNCENTRED, j] * scale) ** 2
+        if moments[CENTRED, j] > 0:
+            offset = max(offset, moments[UNCENTRED, j] / moments[CENTRED, j])
     return offset * math.sqrt(centred / whole) if whole > 0 else 1.0
 
 
@@ -61,7 +61,7 @@ def back_substitute(factor: Matrix, origin: Vector, moments: Matrix, theta: OutC
     for t in range(theta.shape[1]):
         for j in range(size):
             theta[0, t, j] = factor[j, size + t]
-        solve_upper(factor, theta[0, t])
+        solve_upper(factor, theta[0], t)
         _export(theta, t, origin, out)
         worst = max(worst, _sensitivity(theta, t, moments))
     return worst
@@ -84,7 +84,7 @@ def correct(
     `parts` stacks the high and low sums of all threads. The distance is relative to the spread of y.
     """
     size = len(factor)
-    gradient, step = work[0], work[1, :size]
+    step = work[0]
     worst = 0.0
     for t in range(theta.shape[1]):
         scale = residual_scale(moments, size + t)
@@ -94,13 +94,13 @@ def correct(
                 pair = add(pair, (parts[part, t, j], 0.0))
             if 0 < j < size:
                 pair = add(pair, times((theta[0, t, j] * scale, theta[1, t, j] * scale), -ridge))
-            gradient[j] = work[1, j] = pair[0] + pair[1]
-        solve_lower(factor, step)
+            step[j] = pair[0] + pair[1]
+        solve_lower(factor, work, 0)
         moved = 0.0
         for j in range(size):
             moved += step[j] ** 2
-        solve_upper(factor, step)
-        squares = gradient[size] - moved
+        solve_upper(factor, work, 0)
+        squares = step[size] - moved
         for j in range(size):
             if j > 0 and ridge > 0:  # the penalty's share of the fall in cost is not the residual's
                 squares -= ridge * step[j] * (2 * theta[0, t, j] * scale + step[j])

@@ -12,7 +12,7 @@ from .double_double import add, times, two_sum
 from .jit import Cube, Matrix, OutCube, OutMatrix, Table, Vector, helper, kernel
 from .panel import pack, pack_columns, padded, read_weights, upcoming
 from .refinement import intercept, residual_scale
-from .simd import LANES, fma, lane, load, positive, prefetch, splat, store, total
+from .simd import LANES, address, fma, lane, load, positive, prefetch, splat, store, total
 
 
 @kernel
@@ -41,14 +41,14 @@ def add_plain_gradient(
                 store(panel, r, i, load(panel, size + t, i) * splat(scale))
             for j in range(size):
                 factor = splat(-theta[0, t, j] * scale)
-                ahead = upcoming(table, first + height, height, j, panel[j])
+                ahead = upcoming(table, first + height, height, j, address(panel[j]))
                 for i in range(0, rows, 2 * LANES):
                     prefetch(ahead + 4 * i)
                     store(panel, r, i, fma(factor, load(panel, j, i), load(panel, r, i)))
                     store(panel, r, i + LANES, fma(factor, load(panel, j, i + LANES), load(panel, r, i + LANES)))
             for j in range(size + 1):
                 k = j if j < size else r
-                ahead = upcoming(table, first + height, height, j, panel[k]) + 4 * rows
+                ahead = upcoming(table, first + height, height, j, address(panel[k])) + 4 * rows
                 even = odd = splat(0.0)
                 for i in range(0, rows, 2 * LANES):
                     prefetch(ahead + 4 * i)
@@ -113,7 +113,7 @@ def add_exact_gradient(
             sums[0, t, size] += total(squares)
             level = 0.0, 0.0
             for j in range(size):
-                ahead = upcoming(table, first + height, height, j, panel[j])
+                ahead = upcoming(table, first + height, height, j, address(panel[j]))
                 pair = splat(0.0), splat(0.0)
                 for i in range(0, rows, LANES):
                     prefetch(ahead + 8 * i)

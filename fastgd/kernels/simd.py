@@ -183,6 +183,16 @@ def prefetch(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
+def touch(typing: Any, address: Any) -> Any:
+    """Load a byte and ignore it. Unlike a prefetch, this is never dropped when the queues are full."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.load_atomic(builder.inttoptr(args[0], cgutils.voidptr_t), "monotonic", 1)
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
 def address(typing: Any, array: Any) -> Any:
     """Where an array's first element lies."""
 

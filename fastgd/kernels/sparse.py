@@ -5,7 +5,6 @@ import numpy as np
 from .descent import batch_start, record, update
 from .jit import (
     AnyVector,
-    Flags,
     Indices,
     Matrix,
     OutCube,
@@ -16,7 +15,6 @@ from .jit import (
     reordering_helper,
 )
 from .simd import address, prefetch
-from .vectors import add_multiple, dot
 
 _AHEAD = 8
 
@@ -70,14 +68,17 @@ def _add_batch(
     """The shift would fill the rows, so it is applied to the intercept and to the finished sums."""
     for t in range(len(theta)):
         slopes, slope_sums = theta[t, 1:], sums[t, 1:]
-        constant, errors = theta[t, 0] - dot(shift, slopes), 0.0
+        constant, errors = theta[t, 0], 0.0
+        for j in range(len(shift)):
+            constant -= shift[j] * slopes[j]
         for position in range(start, stop):
             i = _fetch(csr, y, order, position)
             error = (constant + _row_dot(csr, i, slopes) - y[i, t]) * (weights[i] if len(weights) else 1.0)
             _add_row(csr, i, error, slope_sums)
             errors += error
         sums[t, 0] += errors
-        add_multiple(slope_sums, -errors, shift)
+        for j in range(len(shift)):
+            slope_sums[j] -= errors * shift[j]
 
 
 @kernel
@@ -107,21 +108,21 @@ def sparse_steps(
     weights: Vector,
     shift: Vector,
     rule: Matrix,
+    plain: bool,
     mean_weight: float,
     order: Indices,
     edges: Indices,
     rates: Vector,
-    keep: Flags,
+    slots: Indices,
     theta: OutMatrix,
     sums: OutMatrix,
     path: OutCube,
 ) -> None:
-    """Given room for a batch's `errors`, a step touches only its non-zeros: no ridge, shift or gain acts."""
+    """Under a `plain` rule and no shift, a step touches only its non-zeros. `errors` has room for a batch."""
     csr = columns, starts, values
-    kept = 0
     for s in range(len(rates)):
         start, size = batch_start(edges, s, len(y), order), edges[s + 1] - edges[s]
-        if len(errors):
+        if plain:
             step = -rates[s] / (size * mean_weight)
             for t in range(len(theta)):
                 for b in range(size):
@@ -134,9 +135,8 @@ def sparse_steps(
         else:
             _add_batch(csr, y, weights, shift, order, start, start + size, theta, sums)
             update(theta, sums, size * mean_weight, rates[s], rule)
-        if keep[s]:
-            record(theta, path[kept])
-            kept += 1
+        if slots[s] >= 0:
+            record(theta, path, slots[s])
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
+from PIL import Image
 
 from .. import checks
 from ..files import replacing
@@ -88,7 +89,7 @@ def _frames(figure: Any, movers: list[Mover], count: int) -> Iterator[np.ndarray
         figure.canvas.restore_region(background)
         for move in movers:
             figure.draw_artist(move(frame))
-        yield np.array(figure.canvas.buffer_rgba())
+        yield np.array(figure.canvas.buffer_rgba())[..., :3]
 
 
 def animate(
@@ -111,8 +112,10 @@ def animate(
     """
     with replacing(path) as draft:
         frames = list(_frames(*build_scene(fit, X, y, kind, n_frames, sample_weight)))
+        # An octree finds the palette many times faster than the median cut that the GIF writer would use.
+        reduced = [np.asarray(Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE).convert("RGB")) for frame in frames]
         durations = [_FRAME_MS] * (len(frames) - 1) + [_LAST_FRAME_MS]
-        iio.imwrite(draft, frames, extension=".gif", duration=durations if len(frames) > 1 else _LAST_FRAME_MS, loop=0)
+        iio.imwrite(draft, reduced, extension=".gif", duration=durations if len(frames) > 1 else _LAST_FRAME_MS, loop=0)
     if frames_dir is not None:
         Path(frames_dir).mkdir(parents=True, exist_ok=True)
         for number, frame in enumerate(frames):

@@ -69,18 +69,22 @@ def _iterate(
     direction, squares = residual.copy(), _dot(residual, residual)
     lengths: list[float] = []
     ratios: list[float] = []
-    only_noise = False
+    only_noise, best, least = False, u.copy(), squares
     while math.sqrt(squares) > goal and len(lengths) < budget:
         product = system.gradient(direction)
         curvature = _dot(direction, product)
         blur = direction * system.noise
         if curvature <= _dot(blur, blur) + 4 * EPS * _dot(direction, direction):
             only_noise = curvature <= _dot(blur, blur)
+            if only_noise:  # the last steps were already fitting the rounding of X
+                u[:] = best
             break
         lengths.append(squares / curvature)
         u += lengths[-1] * direction
         residual -= lengths[-1] * product
         previous, squares = squares, _dot(residual, residual)
+        if squares < least:
+            best[:], least = u, squares
         ratios.append(squares / previous)
         direction *= ratios[-1]
         direction += residual
@@ -107,7 +111,7 @@ def _solve_target(
             break
         taken, least, only_noise = _iterate(system, u, residual, goal, budget - steps, report)
         steps, sigma = steps + taken, min(sigma, least)
-    return u * system.scale, steps, only_noise or size <= min(tol * sigma, 10 * goal)
+    return u * system.scale, steps, size <= (system.noise.max() if only_noise else min(tol * sigma, 10 * goal))
 
 
 def solve_cg(problem: Problem, model: Model, tol: float, budget: int = MOST_STEPS) -> Solution:

@@ -47,7 +47,7 @@ def solve_summary(summary: Summary, model: Model, problem: Problem | None = None
             return solve_summary(summarise(problem, limit=0), model, problem, svd)
         from ..rank import Basis
 
-        basis = Basis(factor[1:, 1:size], system.moments.noise[1:size])
+        basis = Basis(factor[1:, 1:size], system.moments.noise[1:size], system.n_rows)
         if len(basis.basic) < np.count_nonzero(system.moments.centred[1:size]):
             slopes = basis.least_norm(factor[1:, size:], model.ridge)
             return Solution(_from_slopes(system, slopes), _residual_at(system, slopes), summary.moments, "svd", summary)
@@ -92,7 +92,7 @@ def solve_direct(problem: Problem, model: Model, method: str) -> Solution:
 def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:
     """A summary to be used without its data, so a residual that its Gram matrix lost is measured again."""
     summary = summarise(problem, limit)
-    if not residual_is_blurred(summary):
+    if not (summary.gram_error and residual_is_blurred(summary)):
         return summary
     solution = solve_summary(summary, Model(True, 0.0), problem)
     return summary.solved_by(solution.theta[1:], solution.residual)

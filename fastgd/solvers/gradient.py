@@ -11,6 +11,7 @@ from ..problem import Problem
 from ..threads import sweep
 
 IN_ORDER = np.empty(0, np.int64)
+_UNROLLED_COLUMNS, _UNROLLED_ROWS = 12, 200_000  # narrow, and long enough to repay a kernel of its own
 
 
 class Rows:
@@ -22,13 +23,18 @@ class Rows:
         self.sparse = isinstance(design, Sparse)
         self.matrix: Any
         self.arrays: tuple[np.ndarray, ...]
-        shift = np.ascontiguousarray(shift)
+        shift = np.array(shift)
         if isinstance(design, Sparse):
             self.matrix, self.shift = design.shifted(shift)
             self.arrays = csr_arrays(self.matrix)
         else:
             self.matrix, self.shift = design.dense(), shift
             self.arrays = (self.matrix,)
+        self.kernel_shift: Any = self.shift
+        if not self.sparse and len(shift) <= _UNROLLED_COLUMNS and self.n_rows >= _UNROLLED_ROWS:
+            self.kernel_shift = tuple(shift.tolist())
+        elif not (self.sparse or shift.any()):
+            self.kernel_shift = None
         self.work_per_row = 2 + design.n_entries / self.n_rows * (2 if self.sparse else 0.4)
 
     def gradient(
@@ -43,7 +49,7 @@ class Rows:
         kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient
 
         def advance(sums: np.ndarray, first: int, last: int) -> None:
-            kernel(*self.arrays, y, self.weights, self.shift, order, start + first, start + last, theta, sums)
+            kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
 
         work = self.work_per_row * len(theta)
         sums, *others = sweep(count or self.n_rows, work, lambda: np.zeros(theta.shape), advance)

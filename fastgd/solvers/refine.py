@@ -12,10 +12,11 @@ from ..problem import Problem
 from ..summary import Summary
 from .summarise import DOUBLE_ERROR, GRAM_LIMIT
 
-_FREE_FLOATS = 20_000  # up to here a pass costs less than the call
-_GOAL = 3e-13  # relative error of θ on scaled columns
-_FREE_GOAL = 1e-17
+_GOAL = 5e-13  # relative error of θ on scaled columns
 _RSS_GOAL = 1e-8
+# A pass over a small problem costs microseconds, so it is made sooner, and then goes on to the last digit.
+_SMALL_FLOATS = 20_000
+_SMALL_GOAL, _SMALL_RSS_GOAL, _LAST_DIGIT = 1e-13, 1e-10, 1e-17
 _MOST_PASSES = 10
 
 
@@ -53,10 +54,9 @@ def _unrounded_gradient(problem: Problem, design: Mapped, summary: Summary, thet
     return np.ascontiguousarray(np.concatenate([parts[..., np.r_[:size, -1]], errors]))
 
 
-def residual_is_blurred(summary: Summary) -> bool:
+def residual_is_blurred(summary: Summary, goal: float = _RSS_GOAL) -> bool:
     """Whether the fit is so close that a Gram matrix, which finds the residual by subtraction, lost it."""
-    spread = summary.moments.centred[summary.size :]
-    return bool(np.any(math.sqrt(summary.gram_error / _RSS_GOAL) * spread > summary.residual))
+    return (summary.gram_error or DOUBLE_ERROR) > goal * summary.closeness**2
 
 
 def refine(
@@ -76,14 +76,16 @@ def refine(
     rounded = design if isinstance(design, Mapped) and design.features.has_rounding_errors else None
     condition = math.sqrt(summary.growth)
     contraction = summary.gram_error + condition * (summary.blur if rounded else summary.rounding)
-    free = problem.n_rows * problem.width * theta.shape[1] <= _FREE_FLOATS
+    small = problem.n_rows * problem.width * theta.shape[1] <= _SMALL_FLOATS
     # What float64 sums leave of θ. Householder QR shares the bound where the residual is large.
     floor = DOUBLE_ERROR * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
-    exact = free or floor * sensitivity > _GOAL
+    exact = floor * sensitivity > _GOAL
+    if small:
+        exact = floor * sensitivity > _SMALL_GOAL or residual_is_blurred(summary, _SMALL_RSS_GOAL)
     if not (exact or summary.gram_error > GRAM_LIMIT or residual_is_blurred(summary)):
         return None
 
-    residual, work = np.empty(theta.shape[1]), np.empty((2, summary.size + 1))
+    residual, work = np.empty(theta.shape[1]), np.empty((1, summary.size + 1))
     previous = math.inf
     for _ in range(_MOST_PASSES):
         if rounded and exact:
@@ -91,7 +93,7 @@ def refine(
         else:
             parts = _gradient(problem, summary.origin, summary.moments.table, theta, exact)
         moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
-        if moved * contraction * condition * sensitivity <= (_FREE_GOAL if free else _GOAL) or moved > previous / 2:
+        if moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL) or moved > previous / 2:
             break
         previous = moved
     return residual

@@ -1,7 +1,5 @@
 """Build a problem's summary: from the Gram matrix where that is accurate enough, else by Householder QR."""
 
-import functools
-
 import numpy as np
 
 from .. import memory
@@ -14,7 +12,7 @@ from ..progress import progress_bar
 from ..summary import Summary, fold
 
 # The relative error of a Gram matrix, for each unit of squared condition number.
-DOUBLE_ERROR = 4 * EPS
+DOUBLE_ERROR = 16 * EPS
 SINGLE_ERROR = 1e-7
 # The error that a factor may have. Refinement repairs θ, but standard errors are read from the factor.
 GRAM_LIMIT = 1e-8
@@ -86,15 +84,16 @@ def _by_gram(problem: Problem, frame: np.ndarray, size: int, single: bool) -> tu
     tally, *others = problem.sweep(
         add_gram,
         (frame, size),
-        (size + TILE, width + TILE),
+        (2, size + TILE, width + TILE),
         work_per_row=width * (0.5 + size / (80 if single else 40)),
         height=256 if width < 40 else 1024 if single and width > 250 else 512,
         dtype=np.float32 if single else np.float64,
     )
+    tally.sums = tally.sums[0]
     for other in others:
         tally.n_rows += other.n_rows
         with np.errstate(invalid="ignore", over="ignore"):
-            tally.sums += other.sums
+            tally.sums += other.sums[0]
     if tally.n_rows == 0:
         problem.require_valid()
         raise NoWeightError("sample_weight is zero in every row, so there is nothing to fit")
@@ -144,7 +143,7 @@ def _by_householder(problem: Problem, frame: np.ndarray, size: int) -> Summary:
         for tally in tallies
         if tally.n_rows
     )
-    return functools.reduce(Summary.merge, parts)
+    return Summary.merge(*parts)
 
 
 def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None = None) -> Summary:

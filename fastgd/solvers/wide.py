@@ -67,7 +67,7 @@ def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
     if slopes is None:
         if isinstance(design, Sparse):
             return None
-        basis = Basis(rows - np.outer(level, level @ rows), noise)
+        basis = Basis(rows - np.outer(level, level @ rows), noise, len(present))
         slopes, method, rank = basis.least_norm(targets, ridge), "svd", len(basis.basic) + model.intercept
     errors = targets - rows @ slopes
     residual = column_norms(errors - np.outer(level, level @ errors))

@@ -46,7 +46,7 @@ class Accumulator:
     @property
     def n_rows(self) -> int:
         """The rows of positive weight so far."""
-        return self._total.summary.n_rows if self._total.summary else 0
+        return sum(part.n_rows for part in self._total.parts)
 
     def __repr__(self) -> str:
         return f"Accumulator(n_rows={self.n_rows})"
@@ -55,7 +55,7 @@ class Accumulator:
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
         chunk = total_of(self._total.schema, X, y, sample_weight, self._levels, self._method)
         for name in chunk.schema.levels or ():
-            if self._total.summary is None and not (self._levels or {}).get(name):
+            if not self._total.parts and not (self._levels or {}).get(name):
                 raise ValueError(
                     f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
                     f"Give them: Accumulator(categorical={{{name!r}: [...]}})"
@@ -86,5 +86,5 @@ def resumed(fit: Fit, method: str) -> Accumulator:
     if summary is None:
         raise ValueError(f"Rows cannot be added to this fit: its route ({fit.method}) kept no factor of X")
     accumulator = Accumulator(method=method)
-    accumulator._total = Total(schema, summary)
+    accumulator._total = Total(schema, (summary,))
     return accumulator

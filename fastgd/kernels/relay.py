@@ -1,0 +1,68 @@
+"""Let two threads take turns at work that must be done in order.
+
+A shuffled descent waits on memory, and its steps cannot be reordered. So the steps are cut into legs: while
+one thread runs a leg, the other pulls the rows of the next into its own cache. The arithmetic is that of one
+thread. A leg goes to whichever thread asks first, so a thread that never starts holds nobody up.
+
+The baton holds the number of legs claimed and, a cache line away, the number finished.
+"""
+
+import os
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .jit import helper
+
+BATON_LENGTH = 16
+CAN_YIELD = os.name == "posix"  # a waiting thread must give way, or it could starve the one that it waits for
+_CLAIMED, _FINISHED = 0, 8
+
+
+def _slot(context: Any, builder: Any, kind: Any, baton: Any, index: int) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, baton).data, [ir.IntType(64)(index)])
+
+
+def _counter(index: int) -> Any:
+    @intrinsic
+    def increment(typing: Any, baton: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.atomic_rmw("add", _slot(context, builder, baton, args[0], index), ir.IntType(64)(1), "acq_rel")
+
+        return types.int64(baton), emit
+
+    return increment
+
+
+claim_leg = _counter(_CLAIMED)  # returns the number of the next leg
+finish_leg = _counter(_FINISHED)
+
+
+@intrinsic
+def _finished(typing: Any, baton: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_slot(context, builder, baton, args[0], _FINISHED), "acquire", 8)
+
+    return types.int64(baton), emit
+
+
+@intrinsic
+def _give_way(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if CAN_YIELD:
+            kind = ir.FunctionType(ir.IntType(32), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
+
+    return types.void(), emit
+
+
+@helper
+def await_turn(baton: Any, leg: int) -> None:
+    spins = 0
+    while _finished(baton) < leg:
+        spins += 1
+        if spins > 50_000:
+            _give_way()
