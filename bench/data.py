@@ -1,6 +1,10 @@
-"""Seeded problems, and an oracle to judge answers by."""
+"""Seeded problems, and oracles to judge answers by."""
+
+from fractions import Fraction
 
 import numpy as np
+
+import fastgd
 
 
 def dense(n, d, order="C", dtype=np.float64, targets=None):
@@ -41,6 +45,20 @@ def named(X, y):
     return {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])} | {"y": y}
 
 
+def write_csv(path, n):
+    import pyarrow as pa
+    import pyarrow.csv
+
+    pyarrow.csv.write_csv(pa.table(named(*dense(n, 10))), path)
+
+
+def stream(X, y, rows):
+    accumulator = fastgd.Accumulator()
+    for start in range(0, len(X), rows):
+        accumulator.update(X[start : start + rows], y[start : start + rows])
+    return accumulator.fit()
+
+
 def with_ones(X):
     """[1 | X] in X's memory order."""
     A = np.ones((len(X), X.shape[1] + 1), X.dtype, order="F" if np.isfortran(X) else "C")
@@ -62,6 +80,17 @@ def optimum(X, y, w=None):
             gradient += (w[rows] * (y[rows] - block @ theta)) @ block
         theta += cho_solve((upper, False), gradient.astype(np.float64))
     return theta.astype(np.float64)
+
+
+def rational_optimum(X, y):
+    """θ of the stored numbers, by Gauss–Jordan elimination in fractions."""
+    table = np.vectorize(Fraction)(np.c_[with_ones(X), y])
+    system = table[:, :-1].T @ table
+    for j in range(len(system)):
+        pivot = system[j] / system[j, j]
+        system = system - np.outer(system[:, j], pivot)
+        system[j] = pivot
+    return system[:, -1].astype(np.float64)
 
 
 def relative_error(value, truth):

@@ -57,10 +57,11 @@ def is_category(series: nw.Series[Any]) -> bool:
     return series.dtype in (nw.Categorical, nw.Enum)
 
 
-def is_text(series: nw.Series[Any]) -> bool:
+def holds_levels(series: nw.Series[Any]) -> bool:
+    """Whether a column is categorical or text."""
     if series.dtype == nw.Object:
         return not all(isinstance(value, numbers.Number | np.bool_) for value in series.drop_nulls().to_list())
-    return series.dtype == nw.String
+    return series.dtype == nw.String or is_category(series)
 
 
 def absent_rows(series: nw.Series[Any]) -> np.ndarray:
@@ -79,11 +80,11 @@ def in_order(levels: Iterable[Any], preferred: Sequence[Any] = ()) -> list[Any]:
 
 def declared_order(series: nw.Series[Any]) -> list[Any]:
     """The order of a column's own categories. Polars' plain categories have none."""
-    if series.dtype == nw.Categorical and series.implementation.is_pyarrow():  # narwhals lists them as they occur
+    if series.dtype == nw.Categorical and series.implementation.is_pyarrow():
         return [_plain(value) for value in series.to_arrow().dictionary.to_pylist()]
-    if series.dtype == nw.Enum or (series.dtype == nw.Categorical and not series.implementation.is_polars()):
-        return [_plain(value) for value in series.cat.get_categories().to_list()]
-    return []
+    if is_category(series) and series.implementation.is_pandas_like():
+        return [_plain(value) for value in series.to_native().cat.categories]
+    return list(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else []
 
 
 def found_levels(series: nw.Series[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ from .errors import BadRowError, MissingValuesError
 from .kernels.columns import DTYPE_CODES
 
 
-def _place(index: Sequence[int]) -> str:
+def _place(index: Sequence[Any]) -> str:
     return " at " + ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False)) if index else ""
 
 

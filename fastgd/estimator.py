@@ -60,7 +60,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         theta0: Any = None,
         history: bool | int = False,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -139,8 +139,8 @@ def fit(
         raise DivergenceError(divergence.message, result, divergence.step, divergence.stable_lr)
     if not solution.converged and (tol or method == "cg"):
         remedy = 'Take more steps, add lr="auto" and scale="standard", or use' if options else "Use"
-        message = f'method="{method}" did not reach tol={tol or DEFAULT_TOL:g} in {solution.n_iter} steps. {remedy} method="auto"'
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        failure = f'method="{method}" did not reach tol={tol or DEFAULT_TOL:g} in {solution.n_iter} steps'
+        warnings.warn(f'{failure}. {remedy} method="auto"', ConvergenceWarning, stacklevel=2)
     return result
 
 

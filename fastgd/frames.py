@@ -29,6 +29,12 @@ class Frame:
             if name in self.columns:
                 raise ValueError(f"The table has two columns named {name!r}")
             self.columns[name] = series
+        self._dtypes = {name: series.dtype for name, series in self.columns.items()}
+
+    def alias(self, name: str) -> None:
+        """Give a series the name that a fit knows its column by."""
+        (series,) = self.columns.values()
+        self.columns, self._dtypes = {name: series}, {name: series.dtype}
 
     def __getitem__(self, name: str) -> nw.Series[Any]:
         if name not in self.columns:
@@ -37,8 +43,7 @@ class Frame:
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN where it has no value."""
-        series = self[name]
-        dtype = series.dtype
+        series, dtype = self[name], self._dtypes[name]
         if dtype.is_float() or ((dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()):
             return real_array(series.to_numpy(), name)
         if dtype.is_numeric() or dtype == nw.Boolean:
@@ -47,7 +52,7 @@ class Frame:
         if dtype.is_temporal() and not absent.all():
             remedy = "Convert them to numbers, such as days from a start, or drop the column"
             raise categories.bad_cell(series, "holds dates or durations", remedy)
-        if (categories.is_text(series) or categories.is_category(series)) and not absent.all():
+        if categories.holds_levels(series) and not absent.all():
             raise categories.bad_cell(series, "must hold numbers, but has text", "Convert it to numbers")
         values = [None if gap else value for gap, value in zip(absent, series.to_list(), strict=True)]
         return real_array(np.fromiter(values, object), f"Column {name!r}")
@@ -67,7 +72,7 @@ class Frame:
         return [
             name
             for name in names
-            if name in declared or categories.is_category(self[name]) or categories.is_text(self[name])
+            if name in declared or (not self._dtypes[name].is_numeric() and categories.holds_levels(self[name]))
         ]
 
     def levels(self, names: Sequence[str], declared: dict[str, Any], skipped: np.ndarray) -> Levels:

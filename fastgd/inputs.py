@@ -131,7 +131,7 @@ def read_rows(schema: Schema, X: Any) -> tuple[Design, np.ndarray | None, bool]:
     if is_table:
         frame = Frame(X)
         if not hasattr(X, "columns") and schema.columns:
-            frame.columns = dict(zip(schema.columns, frame.columns.values(), strict=True))
+            frame.alias(schema.columns[0])
         names = schema.ordered_columns() if schema.columns else list(frame.columns)
         skipped = frame.incomplete(names) if schema.drop_missing else None
         design = frame.design(schema, names, skipped)

@@ -211,7 +211,9 @@ class Fit:
         from .inference import Geometry
 
         summary = self._solution.summary
-        return summary and Geometry(summary if self.fit_intercept else summary.through_origin(), self.fit_intercept)
+        if summary is None:
+            return None
+        return Geometry(summary if self.fit_intercept else summary.through_origin(), self.fit_intercept)
 
     @property
     def rank(self) -> int | None:
@@ -226,17 +228,17 @@ class Fit:
     @property
     def condition(self) -> float | None:
         """The condition number of the unit-norm columns, centred if there is an intercept."""
-        return self._geometry and self._geometry.condition
+        return self._geometry.condition if self._geometry else None
 
     @property
     def singular_values(self) -> np.ndarray | None:
         """Those of √w·X in the caller's units, centred if there is an intercept."""
-        return self._geometry and self._geometry.singular_values()
+        return self._geometry.singular_values() if self._geometry else None
 
     @property
     def collinear(self) -> tuple[str, ...] | None:
         """The features that are constant or take part in a linear dependency."""
-        return self._geometry and tuple(self.feature_names[j] for j in self._geometry.collinear)
+        return tuple(self.feature_names[j] for j in self._geometry.collinear) if self._geometry else None
 
     @property
     def no_inference(self) -> str | None:

@@ -5,11 +5,13 @@ Rows are split the same way on every call, so sums are reproducible to the bit.
 """
 
 import contextlib
+import ctypes
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from .progress import progress_bar
@@ -27,6 +29,8 @@ class _Local(threading.local):
 
 
 _local = _Local()
+if sys.platform == "linux":
+    _current_core = ctypes.PyDLL(None).sched_getcpu
 
 
 @functools.cache
@@ -60,9 +64,22 @@ def thread_count(work: float) -> int:
     return min(*limits, int(work / _WORTH_A_THREAD))
 
 
+def _run_on(cores: set[int], task: Callable[[], Any]) -> Any:
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, cores)  # of this pool thread alone
+    return task()
+
+
+def _submit(task: Callable[[], Any]) -> Future[Any]:
+    """Linux tends to wake a thread on its waker's core and move it only milliseconds later, so steer it away."""
+    if sys.platform == "linux" and (cores := os.sched_getaffinity(0) - {_current_core()}):
+        return _pool().submit(_run_on, cores, task)
+    return _pool().submit(task)
+
+
 def together(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
     """Run the tasks at once, the first on the calling thread, and return their results."""
-    others = [_pool().submit(task) for task in tasks[1:]]
+    others = [_submit(task) for task in tasks[1:]]
     try:
         return [tasks[0](), *(future.result() for future in others)]
     except BaseException:

@@ -25,5 +25,7 @@ for n, d in shapes + [(1100, d) for d in range(44, 52)] + [(3301, 97)]:
 fastgd.fit(X[:, :2], y, features=fastgd.Polynomial(3))
 fastgd.fit(X[:, :2], y, features=fastgd.GaussianBasis(X[:5, :2], 1.0))
 
-assert_raises(IndexError, scatter, np.int32([5]), np.int32([0, 1]), np.ones(1), 0, np.zeros((1, 2)))  # the checks are on
+assert_raises(
+    IndexError, scatter, np.int32([5]), np.int32([0, 1]), np.ones(1), 0, np.zeros((1, 2))
+)  # the checks are on
 print("checked")

@@ -61,12 +61,18 @@ def conditioned(rng, n, d, condition):
     return left * np.geomspace(1, 1 / condition, d) @ right * np.sqrt(n)
 
 
-def descent(X, y, lr, n_iter, batch_size=None, sample_weight=None, ridge=0.0, scale=None, fit_intercept=True, inverse=False):
+def descent(
+    X, y, lr, n_iter, batch_size=None, sample_weight=None, ridge=0.0, scale=None, fit_intercept=True, inverse=False
+):
     """The iterates of unshuffled descent, written out from its definition on really scaled columns."""
     n, d = X.shape
     w = np.ones(n) if sample_weight is None else sample_weight
     mean = np.average(X, axis=0, weights=w)
-    spread = {None: np.ones(d), "range": np.ptp(X[w > 0], axis=0), "standard": np.average((X - mean) ** 2, 0, w) ** 0.5}[scale]
+    spread = {
+        None: np.ones(d),
+        "range": np.ptp(X[w > 0], axis=0),
+        "standard": np.average((X - mean) ** 2, 0, w) ** 0.5,
+    }[scale]
     mean = mean * (fit_intercept and scale is not None)
     Z, size = (X - mean) / spread, batch_size or n
     batches = [slice(start, start + size) for start in range(0, n, size)]

@@ -110,7 +110,9 @@ def test_late_decimals_levels_and_gaps(run, rng, small_chunks):
     table = pd.DataFrame({"x": np.r_[np.arange(9000) % 9, 0.5], "kind": "m", "y": rng.normal(size=9001)})
     table.loc[8314, "kind"] = "a"
     content = table.to_csv(index=False, float_format="%.17g")
-    assert_allclose(theta(run("fit", "data.csv", "--json", content=content)), lstsq(np.c_[table.x, table.kind == "m"], table.y))
+    assert_allclose(
+        theta(run("fit", "data.csv", "--json", content=content)), lstsq(np.c_[table.x, table.kind == "m"], table.y)
+    )
     table.loc[[700, 8000], "x"] = np.nan
     errors = run("fit", "data.csv", content=table.to_csv(index=False), fails=True)
     assert "'x' has 2 missing values, the first at row 701" in errors
@@ -139,10 +141,14 @@ def test_codes_as_categories(run, codes):
 
 def test_model_and_descent_flags(run):
     content = pd.DataFrame(np.c_[ROWS, np.arange(40)], columns=list("abyw")).to_csv(index=False)
-    output = run("fit", "data.csv", "--json", "--columns", "b", "--weights", "w", "--degree", 2, "--ridge", 3, content=content)
+    output = run(
+        "fit", "data.csv", "--json", "--columns", "b", "--weights", "w", "--degree", 2, "--ridge", 3, content=content
+    )
     assert_allclose(theta(output), lstsq(ROWS[:, 1:2] ** [1, 2], ROWS[:, 2], np.arange(40), 3))
     flags = "--target y --drop w --method gd --lr 0.1 --batch-size 8 --epochs 3 --no-shuffle --scale range --json"
-    assert_allclose(theta(run("fit", "data.csv", *flags.split())), descent(ROWS[:, :2], ROWS[:, 2], 0.1, 15, 8, scale="range")[-1])
+    assert_allclose(
+        theta(run("fit", "data.csv", *flags.split())), descent(ROWS[:, :2], ROWS[:, 2], 0.1, 15, 8, scale="range")[-1]
+    )
     assert "Add --method gd" in run("fit", "data.csv", "--lr", 0.1, fails=True)
     assert "--lr auto" in run("fit", "data.csv", "--method", "gd", "--lr", 50, fails=True)
 
@@ -152,7 +158,7 @@ def test_outputs(run, tmp_path):
     assert "Fit of =y on 40 rows" in run("fit", "data.csv", *flags.split(), content=CLEAN.replace("y", "=y"))
     assert [(tmp_path / name).read_bytes()[:4] for name in ("p.png", "g.gif")] == [b"\x89PNG", b"GIF8"]
     run("predict", "m.json", "new.csv", "-o", "out.csv", content="note,a\nx,1\ny,2\n", name="new.csv")
-    written = pd.read_csv(tmp_path / "out.csv", float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "out.csv", converters={0: float})
     assert written.to_dict("list") == {"predicted_=y": fastgd.load(tmp_path / "m.json").predict([1, 2]).tolist()}
 
 
@@ -162,14 +168,22 @@ def test_a_failed_run_leaves_files_whole(run, tmp_path, small_chunks):
     (tmp_path / "bad.csv").write_text(CLEAN + BODY * 50 + "1,oops,2\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert "'oops' at line 2042" in run("predict", "m.json", "bad.csv", "-o", "out.csv", fails=True)
-    assert "two parameters" in run("fit", "data.csv", "--method", "gd", "--save", "m.json", "--gif", "g.gif", fails=True)
+    assert "two parameters" in run(
+        "fit", "data.csv", "--method", "gd", "--save", "m.json", "--gif", "g.gif", fails=True
+    )
     assert "overwritten" in run("fit", "data.csv", "--save", "data.csv", fails=True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(None, "no such file"), ("", "no rows"), ("a,y\n", "no rows"), ("a,a\n1,2\n", "two columns"), (bytes(range(256)), "not text")],
+    [
+        (None, "no such file"),
+        ("", "no rows"),
+        ("a,y\n", "no rows"),
+        ("a,a\n1,2\n", "two columns"),
+        (bytes(range(256)), "not text"),
+    ],
 )
 def test_unusable_files(run, content, message):
     assert message in run("fit", "data.csv", content=content, fails=True)
@@ -182,7 +196,13 @@ def test_as_a_program(tmp_path):
 
 REAL = [
     ("winequality-red.csv", "quality", "", {"sep": ";"}, 0.360552),
-    ("auto-mpg.data", "column0", "column8", {"sep": r"\s+", "names": [f"column{j}" for j in range(9)], "na_values": "?"}, 0.821478),
+    (
+        "auto-mpg.data",
+        "column0",
+        "column8",
+        {"sep": r"\s+", "names": [f"column{j}" for j in range(9)], "na_values": "?"},
+        0.821478,
+    ),
     ("diamonds.csv", "price", "", {}, 0.919791),
     ("housing.csv", "median_house_value", "", {}, 0.646464),
     ("kc_house_data.csv", "price", "id date", {}, 0.699747),

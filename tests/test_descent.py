@@ -35,11 +35,15 @@ def test_iterates_follow_the_definition(rng, landscape, engine, form, scale, fit
         for extra, inverse in (({}, False), ({"sample_weight": w, "ridge": 900.0}, True)):
             options = {"batch_size": batch_size, "scale": scale, "fit_intercept": fit_intercept, **extra}
             schedule = "inverse" if inverse else "constant"
-            fit = gd(form(X), y, lr=0.02, n_iter=30, shuffle=False, engine=engine, history=True, schedule=schedule, **options)
+            fit = gd(
+                form(X), y, lr=0.02, n_iter=30, shuffle=False, engine=engine, history=True, schedule=schedule, **options
+            )
             path = descent(X, y, 0.02, 30, inverse=inverse, **options)
             assert_allclose(fit.history.theta, path, atol=1e-12)
             A, weights = with_ones(X) if fit_intercept else X, extra.get("sample_weight", np.ones(23))
-            costs = ((path @ A.T - y) ** 2 @ weights + extra.get("ridge", 0) * np.sum(path[:, -3:] ** 2, 1)) / weights.sum()
+            costs = (
+                (path @ A.T - y) ** 2 @ weights + extra.get("ridge", 0) * np.sum(path[:, -3:] ** 2, 1)
+            ) / weights.sum()
             assert_allclose(fit.history.cost, costs / 2, rtol=1e-10)
             assert (fit.engine, fit.n_iter) == (engine, 30)
 
@@ -63,6 +67,7 @@ def test_several_targets_descend_independently(rng, engine):
 
 def test_each_epoch_takes_every_row_once_in_a_fresh_order():
     """With X = I, a step changes only the slope of its row."""
+
     def rows(seed):
         fit = gd(np.eye(9), np.ones(9), batch_size=1, epochs=300, lr=1e-3, fit_intercept=False, history=True, seed=seed)
         return np.diff(fit.history.theta, axis=0).argmax(axis=1).reshape(300, 9)
@@ -74,7 +79,9 @@ def test_each_epoch_takes_every_row_once_in_a_fresh_order():
     assert (rows(0) != rows(2**70)).any()
 
 
-@pytest.mark.parametrize("options", [{"batch_size": 7, "epochs": 40, "history": 3}, {"lr": 0.1, "tol": 1e-6, "history": True}])
+@pytest.mark.parametrize(
+    "options", [{"batch_size": 7, "epochs": 40, "history": 3}, {"lr": 0.1, "tol": 1e-6, "history": True}]
+)
 def test_results_do_not_depend_on_the_span(rng, monkeypatch, options):
     X, y = problem(rng)
     long = gd(X, y, **options)
@@ -99,7 +106,9 @@ def test_schedule_start_epochs_and_thinned_history(rng):
 def test_tol_stops_at_the_first_step_that_meets_it(rng, landscape, engine):
     X, y = problem(rng)
     fit = gd(X, y, lr="auto", tol=1e-6, history=True, engine=engine, ridge=2)
-    gaps = np.linalg.norm((fit.history.theta - lstsq(X, y, ridge=2)) @ with_ones(X).T, axis=1) / np.linalg.norm(y - y.mean())
+    gaps = np.linalg.norm((fit.history.theta - lstsq(X, y, ridge=2)) @ with_ones(X).T, axis=1) / np.linalg.norm(
+        y - y.mean()
+    )
     assert gaps[-1] <= 1e-6 < gaps[-2]
     assert fit.converged is True
     assert gd(X, y * 1e-4, lr="auto", tol=1e-6, engine=engine, ridge=2).n_iter == fit.n_iter

@@ -1,6 +1,5 @@
 """The scikit-learn estimator."""
 
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -23,7 +22,9 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_swapping_the_import(rng, k, fit_intercept):
     X, y = problem(rng, k=k)
-    ours, theirs = (kind(fit_intercept=fit_intercept).fit(X, y) for kind in (LinearRegression, linear_model.LinearRegression))
+    ours, theirs = (
+        kind(fit_intercept=fit_intercept).fit(X, y) for kind in (LinearRegression, linear_model.LinearRegression)
+    )
     for name in ("coef_", "intercept_", "rank_", "singular_", "n_features_in_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), strict=name != "rank_")
     ours.coef_ = theirs.coef_ = 2 * ours.coef_
@@ -38,7 +39,9 @@ def test_pandas_rows_pair_by_position(rng):
 
 
 @pytest.mark.parametrize("first", ["fit", "partial_fit"])
-@pytest.mark.parametrize(("n", "d", "options"), [(60, 3, {"ridge": 2.0}), (60, 3, {"fit_intercept": False}), (8000, 100, {})])
+@pytest.mark.parametrize(
+    ("n", "d", "options"), [(60, 3, {"ridge": 2.0}), (60, 3, {"fit_intercept": False}), (8000, 100, {})]
+)
 def test_partial_fit_is_exact(rng, first, n, d, options):
     X, y = problem(rng, n, d)
     model = getattr(LinearRegression(**options), first)(X[: n // 2], y[: n // 2])

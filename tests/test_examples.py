@@ -20,7 +20,9 @@ def test_noisy_line():
 def test_noisy_line_by_degree():
     x, y = noisy_line()
     largest = [np.abs(fastgd.fit(x, y, features=fastgd.Polynomial(p)).theta).max() for p in range(1, 10)]
-    assert_allclose(largest, [7.16210, 8.25171, 7.18350, 19.9198, 107.207, 205.969, 1381.68, 3678.83, 19267.8], rtol=5e-6)
+    assert_allclose(
+        largest, [7.16210, 8.25171, 7.18350, 19.9198, 107.207, 205.969, 1381.68, 3678.83, 19267.8], rtol=5e-6
+    )
 
 
 @pytest.mark.parametrize(("degree", "lr", "limit"), [(1, 0.2, 0.16679), (2, 0.011, 0.010371), (3, None, 5.4e-4)])
@@ -34,7 +36,9 @@ def test_overdetermined_system():
     x0 = [0.11, 0.01, 0.98, 0.12, 0.98, 0.85, 0.03, 0.55, 0.49, 0.99, 0.02, 0.31, 0.55, 0.87, 0.63]
     x1 = [0.09, 0.02, 0.91, 0.21, 0.99, 0.87, 0.14, 0.45, 0.51, 0.01, 0.89, 0.47, 0.29, 0.76, 0.24]
     y = [-0.80, -0.97, 0.89, -0.67, 0.97, 0.72, -0.83, 0.00, 0.00, 0.00, -0.09, -0.22, -0.16, 0.63, 0.37]
-    assert_allclose(fastgd.fit(np.c_[x0, x1], y).theta, [-0.9581693627436, 1.0766176144525, 0.8976167166284], rtol=1e-12)
+    assert_allclose(
+        fastgd.fit(np.c_[x0, x1], y).theta, [-0.9581693627436, 1.0766176144525, 0.8976167166284], rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize("engine", ["numba", "numpy", "autograd", "gram"])
@@ -53,7 +57,9 @@ def test_food_truck(reference, engine):
 def test_house_prices(reference, options):
     table = np.loadtxt(reference / "course/ex1data2.txt", delimiter=",")
     fit = fastgd.fit(table[:, :2], table[:, 2], **options)
-    assert_allclose([*fit.theta, fit.predict([1650, 3])], [89597.9095428, 139.210674018, -8738.01911233, 293081.464335], rtol=1e-9)
+    assert_allclose(
+        [*fit.theta, fit.predict([1650, 3])], [89597.9095428, 139.210674018, -8738.01911233, 293081.464335], rtol=1e-9
+    )
     with pytest.raises(fastgd.DivergenceError):
         fastgd.fit(table[:, :2], table[:, 2], method="gd")
 

@@ -65,7 +65,9 @@ def test_declared_categories_and_features(make, columns):
     fit = fastgd.fit(make(columns), "price", categorical=["rooms", "garden"], features=fastgd.Polynomial(2))
     assert fit.feature_names == ("size", "size^2", "town=ely", "town=york", "rooms=2", "rooms=3", "garden=True")
     A = encoded(columns)
-    assert_allclose(fit.theta, lstsq(np.c_[A[:, :1] ** [1, 2], A[:, 1:3], A[:, 3:4] == [2, 3], A[:, 4]], columns["price"]))
+    assert_allclose(
+        fit.theta, lstsq(np.c_[A[:, :1] ** [1, 2], A[:, 1:3], A[:, 3:4] == [2, 3], A[:, 4]], columns["price"])
+    )
     as_floats = make(columns | {"rooms": np.array(columns["rooms"], float)})
     assert_allclose(fit.predict(as_floats), fit.predict(make(columns)))
 
@@ -142,7 +144,9 @@ def test_words_with_digits_are_categories(make):
 
 
 def test_decimals(make):
-    assert_allclose(fastgd.fit(make({"x": [Decimal("1.5"), Decimal("2.5")], "y": [3, 5]}), "y").theta, [0, 2], atol=1e-14)
+    assert_allclose(
+        fastgd.fit(make({"x": [Decimal("1.5"), Decimal("2.5")], "y": [3, 5]}), "y").theta, [0, 2], atol=1e-14
+    )
 
 
 def test_pandas_indexes_rows_and_unnamed_columns(rng):

@@ -65,7 +65,12 @@ def test_only_undetermined_figures_are_withheld(rng):
 
 @pytest.mark.parametrize(
     ("options", "n", "reason"),
-    [({"ridge": 1}, 60, "ridge"), ({"method": "gd"}, 60, "optimum"), ({"method": "cg"}, 60, "no factor"), ({}, 4, "freedom")],
+    [
+        ({"ridge": 1}, 60, "ridge"),
+        ({"method": "gd"}, 60, "optimum"),
+        ({"method": "cg"}, 60, "no factor"),
+        ({}, 4, "freedom"),
+    ],
 )
 def test_no_numbers_where_they_have_no_meaning(rng, options, n, reason):
     X, y = problem(rng, n)

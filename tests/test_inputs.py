@@ -64,7 +64,9 @@ PATHS += [{"method": "gd", "lr": "auto", "scale": "range"}, {"features": fastgd.
 
 @pytest.mark.parametrize("options", PATHS, ids=str)
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity"), (-np.inf, "infinity")])
-@pytest.mark.parametrize(("n", "d", "form"), [(50, 3, np.asarray), (50, 3, csr_array), (3000, 100, np.asarray), (50, 300, np.asarray)])
+@pytest.mark.parametrize(
+    ("n", "d", "form"), [(50, 3, np.asarray), (50, 3, csr_array), (3000, 100, np.asarray), (50, 300, np.asarray)]
+)
 def test_bad_values_are_located(rng, monkeypatch, options, value, word, n, d, form):
     if d > 3:
         monkeypatch.setattr(solve, "factor_work", lambda *_: np.inf)

@@ -75,7 +75,9 @@ def test_frames_take_declared_levels_and_match_by_name(rng):
     with pytest.raises(ValueError, match=r"categorical=\{'kind'"):
         Accumulator().update(table, "y")
     accumulator = Accumulator(categorical={"kind": ["c", "a", "b"]}, missing="drop")
-    accumulator.update(table[:10], "y").update(table[10:][["y", "kind", "x"]], "y").update(table[:2].assign(x=np.nan), "y")
+    accumulator.update(table[:10], "y").update(table[10:][["y", "kind", "x"]], "y").update(
+        table[:2].assign(x=np.nan), "y"
+    )
     fit = accumulator.fit()
     assert (fit.feature_names, fit.n_dropped) == (("x", "kind=a", "kind=b"), 2)
     assert_allclose(fit.theta, lstsq(np.c_[table.x, table.kind == "a", table.kind == "b"], table.y))

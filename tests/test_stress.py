@@ -9,7 +9,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from oracles import ROOT, finish, problem, start_python
@@ -33,13 +32,18 @@ def test_eight_threads_get_the_same_bits_and_leave_blas_alone(rng):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_can_fit():
-    code = LARGE + "first = fastgd.fit(X, y).theta\nif os.fork() == 0: os._exit(7 * (fastgd.fit(X, y).theta == first).all())\n"
+    code = (
+        LARGE
+        + "first = fastgd.fit(X, y).theta\nif os.fork() == 0: os._exit(7 * (fastgd.fit(X, y).theta == first).all())\n"
+    )
     assert finish(start_python("-c", code + "print(os.waitstatus_to_exitcode(os.wait()[1]))")) == "7\n"
 
 
 @pytest.mark.parametrize("limit", ["OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
 def test_thread_limits(limit):
-    assert finish(start_python("-c", LARGE + "fastgd.fit(X, y); print(threading.active_count())", **{limit: "1"})) == "1\n"
+    assert (
+        finish(start_python("-c", LARGE + "fastgd.fit(X, y); print(threading.active_count())", **{limit: "1"})) == "1\n"
+    )
 
 
 def test_a_small_fit_starts_no_thread_and_imports_nothing_heavy():
@@ -85,7 +89,9 @@ def test_ten_thousand_fits_leak_nothing(rng):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_ctrl_c_stops_an_endless_fit():
     code = LARGE + "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    code += "run = lambda n: fastgd.fit(X, y, method='gd', batch_size=1, n_iter=n); run(1); print(flush=True); run(10**15)"
+    code += (
+        "run = lambda n: fastgd.fit(X, y, method='gd', batch_size=1, n_iter=n); run(1); print(flush=True); run(10**15)"
+    )
     process = start_python("-c", code)
     process.stdout.readline()
     time.sleep(0.3)

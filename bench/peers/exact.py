@@ -72,7 +72,11 @@ def default_fit(shrink):
         for order in "CF":
             X = np.asarray(rows, order=order)
             A = data.with_ones(X)
-            rivals = [(2, _libraries(X, y, A)), (2 if d <= 50 else 1.5, _by_hand(A, y)), (15 if d <= 200 else 6, _lstsq(A, y))]
+            rivals = [
+                (2, _libraries(X, y, A)),
+                (2 if d <= 50 else 1.5, _by_hand(A, y)),
+                (15 if d <= 200 else 6, _lstsq(A, y)),
+            ]
             yield Race(f"{len(X):,} × {d}, {order}", _ours(X, y), rivals, error)
 
 
@@ -80,7 +84,12 @@ def hard_and_small(shrink):
     """Ill-conditioned, collinear and small problems"""
     for d in (10, 50):
         X, y = data.conditioned(rows_for(d, shrink), d, 1e7)
-        yield Race(f"{len(X):,} × {d}, condition 1e7", _ours(X, y), [(2, _lstsq(data.with_ones(X), y))], _against(data.optimum(X, y)))
+        yield Race(
+            f"{len(X):,} × {d}, condition 1e7",
+            _ours(X, y),
+            [(2, _lstsq(data.with_ones(X), y))],
+            _against(data.optimum(X, y)),
+        )
         X, y = data.dense(rows_for(d, shrink), d)
         X[:, -1] = X[:, 0] + X[:, 1]
         A = data.with_ones(X)
@@ -106,7 +115,17 @@ def variations(shrink):
 
 def untuned(shrink):
     """Shapes and options that no threshold was tuned on"""
-    shapes = [(10**7, 1), (10**6, 3), (100, 3), (10**4, 7), (10**6, 7), (1000, 17), (10**5, 17), (10**4, 33), (10**6, 33)]
+    shapes = [
+        (10**7, 1),
+        (10**6, 3),
+        (100, 3),
+        (10**4, 7),
+        (10**6, 7),
+        (1000, 17),
+        (10**5, 17),
+        (10**4, 33),
+        (10**6, 33),
+    ]
     for n, d in [*shapes, (1000, 64), (10**5, 64), (10**4, 129), (10**5, 129), (1000, 400), (10**5, 400)]:
         X, y = data.dense(max(n // shrink, 2 * d), d)
         A = data.with_ones(X)
@@ -116,7 +135,9 @@ def untuned(shrink):
     X, y = data.dense(n, 33)
     A, w = data.with_ones(X), data.weights(n)
     weighted = {"normal equation": lambda: np.linalg.solve((B := A.T * w) @ A, B @ y)}
-    yield Race(f"{n:,} × 33, weights", _ours(X, y, sample_weight=w), [(None, weighted)], _against(data.optimum(X, y, w)))
+    yield Race(
+        f"{n:,} × 33, weights", _ours(X, y, sample_weight=w), [(None, weighted)], _against(data.optimum(X, y, w))
+    )
     ridge = {"normal equation": lambda: np.linalg.solve(A.T @ A + np.diag([0] + [5] * 33), A.T @ y)}
     yield Race(f"{n:,} × 33, ridge", _ours(X, y, ridge=5), [(None, ridge)])
     many = data.dense(n, 33, targets=50)[1]

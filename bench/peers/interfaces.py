@@ -43,18 +43,14 @@ def sparse(shrink):
 
         # LSMR gets the loosest tolerance at which it meets the accuracy that fastgd promises.
         tolerance = next(tol for tol in 10.0 ** -np.arange(6, 16) if error(_scaled_lsmr(X, y, tol)) <= 1e-8)
-        rivals = [(2, {"scaled lsmr": functools.partial(_scaled_lsmr, X, y, tolerance)}), (10, {"scikit-learn": scikit_learn})]
+        rivals = [
+            (2, {"scaled lsmr": functools.partial(_scaled_lsmr, X, y, tolerance)}),
+            (10, {"scikit-learn": scikit_learn}),
+        ]
         name = f"{X.shape[0]:,} × {X.shape[1]:,}"
         yield Race(name, lambda X=X, y=y: fastgd.fit(X, y).theta, rivals, error)
         peer = {"SGDRegressor": functools.partial(sgd_regressor, X, y, 0.01)}
         yield Race(f"{name}, SGD", descend(X, y, batch_size=1, epochs=EPOCHS), [(2, peer)], excess_cost(X, y))
-
-
-def stream(X, y, rows=50_000):
-    accumulator = fastgd.Accumulator()
-    for start in range(0, len(X), rows):
-        accumulator.update(X[start : start + rows], y[start : start + rows])
-    return accumulator.fit()
 
 
 def sources(shrink):
@@ -69,9 +65,11 @@ def sources(shrink):
         X, y = data.dense(rows_for(d, shrink), d)
         shape, array = f"{len(X):,} × {d}", {"fastgd, array": functools.partial(fastgd.fit, X, y)}
         if d <= 50:
-            yield Race(f"{shape}, chunks of 50,000", functools.partial(stream, X, y), [(0.5, array)])
+            yield Race(f"{shape}, chunks of 50,000", functools.partial(data.stream, X, y, 50_000), [(0.5, array)])
         for library, make in (("pandas", pd.DataFrame), ("Polars", pl.DataFrame), ("Arrow", pa.table)):
-            yield Race(f"{shape}, {library}", functools.partial(fastgd.fit, make(data.named(X, y)), "y"), [(1 / 1.5, array)])
+            yield Race(
+                f"{shape}, {library}", functools.partial(fastgd.fit, make(data.named(X, y)), "y"), [(1 / 1.5, array)]
+            )
         peer = {"scikit-learn": functools.partial(LinearRegression().fit, X, y)}
         yield Race(f"{shape}, estimator", functools.partial(fastgd.LinearRegression().fit, X, y), [(8, peer)])
 
@@ -116,21 +114,16 @@ def features_and_gifs(shrink):
             yield Race(f"GIF, {kind}", functools.partial(fastgd.plot.animate, *arguments), [(2, peer)])
 
 
-def write_csv(path, n, d=10):
-    import pyarrow as pa
-    import pyarrow.csv
-
-    pyarrow.csv.write_csv(pa.table(data.named(*data.dense(n, d))), path)
-
-
 def command_line(shrink):
     """The whole command on a CSV file"""
     with tempfile.TemporaryDirectory() as folder:
         path, n = Path(folder, "table.csv"), 2_000_000 // shrink
-        write_csv(path, n)
+        data.write_csv(path, n)
         script = (
             "import pandas; from sklearn.linear_model import LinearRegression; "
             f"table = pandas.read_csv({str(path)!r}); LinearRegression().fit(table.drop(columns='y'), table['y'])"
         )
-        ours = functools.partial(subprocess.run, [sys.executable, "-m", "fastgd", "fit", path], check=True, capture_output=True)
+        ours = functools.partial(
+            subprocess.run, [sys.executable, "-m", "fastgd", "fit", path], check=True, capture_output=True
+        )
         yield Race(f"{n:,} × 11", ours, [(1.5, {"pandas and scikit-learn": lambda: python(script)})])

@@ -29,12 +29,16 @@ def _preamble():
     info = Path("/proc/cpuinfo")
     cpu = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     vectors = cpu and ("AVX-512" if "avx512f" in cpu.string else "AVX2" if "avx2" in cpu.string else "")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "scikit-learn", "jax", "dask"))
+    packages = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "scikit-learn", "jax", "dask")
+    )
     return (
         "# Results\n\n"
-        f"Written by `python -m bench.peers --write` on {os.cpu_count()} cores of {cpu[1] if cpu else platform.machine()}"
+        f"Written by `python -m bench.peers --write` on {os.cpu_count()} cores of "
+        f"{cpu[1] if cpu else platform.machine()}"
         f"{f' ({vectors})' if vectors else ''}, with Python {platform.python_version()}, {packages}.\n"
-        f"Times are the best of up to {ROUNDS} alternating rounds. A ratio is the peer's time over fastgd's, so below 1 "
+        f"Times are the best of up to {ROUNDS} alternating rounds. "
+        "A ratio is the peer's time over fastgd's, so below 1 "
         "is a loss. [Benchmarks](benchmarks.md) gives the method.\n\n"
         "![Time of the default fit and its peers against the number of columns](img/scaling.png)\n"
     )
@@ -55,7 +59,9 @@ def write_table(path, title, results, titles):
     parts = path.read_text(encoding="utf-8").split("\n## ")[1:] if path.exists() else []
     sections = {part.partition("\n")[0]: part for part in parts}
     sections[title] = "\n".join([title, "", HEADER, *map(row, results), ""]) + _means(results)
-    path.write_text("\n## ".join([_preamble(), *(sections[name] for name in titles if name in sections)]), encoding="utf-8")
+    path.write_text(
+        "\n## ".join([_preamble(), *(sections[name] for name in titles if name in sections)]), encoding="utf-8"
+    )
 
 
 def write_chart(path, results):

@@ -72,10 +72,7 @@ def _find_levels(source: Source, names: list[str], target: str, flags: argparse.
     declared = _listed(source, flags.categorical)
     numeric = [name for name in declared if name not in source.text_columns]
     source.text_columns |= set(declared)  # as numbers, long codes would be rounded together
-    first = next(source.chunks(names), None)
-    if first is None:
-        raise ValueError(f"{source.files[0].path}: it has no rows of data")
-    if not needs_survey(pa.table(first[2]), target, flags.weights, declared):
+    if not needs_survey(source.empty(names), target, flags.weights, declared):
         return {}
     schema = new_schema(None, flags.missing)
 
@@ -95,7 +92,9 @@ def _is_short_number(level: Any) -> bool:
 
 
 def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespace) -> Fit:
-    descent = {name: getattr(flags, name, None) for name in (*DESCENT_OPTIONS, "tol")} | {"history": bool(flags.gif)}
+    descent: dict[str, Any] = {name: getattr(flags, name, None) for name in (*DESCENT_OPTIONS, "tol")} | {
+        "history": bool(flags.gif)
+    }
     reading: dict[str, Any] = {
         "features": None if flags.degree is None else Polynomial(flags.degree),
         "categorical": (levels := _find_levels(source, names, target, flags)),
@@ -104,18 +103,10 @@ def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespac
     }
     model = {"ridge": flags.ridge, "fit_intercept": flags.fit_intercept}
 
-    def fit_table(table: pa.Table) -> Fit:
-        return fit(table, target, sample_weight=flags.weights, **reading, **model, **descent)
-
-    if len(list(itertools.islice(source.chunks(names), 2))) == 1:  # in memory, a fit can be refined
-        (result,) = _each_chunk(source, names, fit_table)
-        return result
     exact = flags.method in EXACT_METHODS and all(value is None or value is False for value in descent.values())
-    if not exact or sum(map(len, levels.values())) > _MOST_STREAMED_LEVELS:
-        try:
-            return fit_table(
-                pa.concat_tables(_each_chunk(source, names, lambda table: table), promote_options="permissive")
-            )
+    if source.is_small or not exact or sum(map(len, levels.values())) > _MOST_STREAMED_LEVELS:
+        try:  # in memory, where a fit can be refined
+            return fit(_rows(source, names), target, sample_weight=flags.weights, **reading, **model, **descent)
         except BadRowError as error:
             raise ValueError(f"{error.before}{error.row + 1} of the data{error.after}") from None
     accumulator = Accumulator(**reading)
@@ -124,10 +115,13 @@ def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespac
     return accumulator.fit(**model)
 
 
-def _sample(source: Source, names: list[str], share: float) -> pa.Table:
+def _rows(source: Source, names: list[str], share: float = 1.0) -> pa.Table:
+    """All the rows, or a random share of them."""
     generator = np.random.default_rng(0)
-    parts = _each_chunk(source, names, lambda table: table.filter(generator.random(len(table)) < share))
-    return pa.concat_tables(parts, promote_options="permissive")
+    parts = _each_chunk(
+        source, names, lambda table: table if share >= 1 else table.filter(generator.random(len(table)) < share)
+    )
+    return pa.concat_tables([source.empty(names), *parts], promote_options="permissive")
 
 
 def _refuse_to_overwrite(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
@@ -154,10 +148,10 @@ def run_fit(flags: argparse.Namespace) -> None:
             from .. import plot
         if picture:
             draw = plot.line if len(result.input_names or ()) == 1 and not result.levels else plot.predicted
-            ax = draw(result, _sample(source, names, _PLOT_ROWS / result.n_rows), target)
+            ax = draw(result, _rows(source, names, _PLOT_ROWS / result.n_rows), target)
             ax.figure.savefig(picture, dpi=150, format=picture.suffix[1:] or "png")
         if gif:
-            plot.animate(result, _sample(source, names, 1.0), target, gif, sample_weight=flags.weights)
+            plot.animate(result, _rows(source, names), target, gif, sample_weight=flags.weights)
     print(json.dumps(result.to_dict(), indent=2) if flags.json else result.summary())
 
 

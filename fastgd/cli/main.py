@@ -1,9 +1,11 @@
 """The entry point: run a command, and turn what goes wrong into a line on stderr."""
 
+import gc
 import os
 import re
 import sys
 import warnings
+from typing import NoReturn
 
 from .arguments import parse
 
@@ -12,7 +14,9 @@ def _for_the_shell(message: object) -> str:
     """One line, in which the library's options are spelt as flags."""
     options = r"\b(method|missing|scale|lr|engine|categorical|batch_size|tol)=(?:\"(\w+)\"|([\w.+-]*\w))?"
     text = re.sub(options, lambda m: f"--{m[1].replace('_', '-')} {m[2] or m[3] or ''}".rstrip(), str(message))
-    text = text.replace("Convert it to numbers", "Read it as numbers with --decimal or --na").replace("drop it", "--drop it")
+    text = text.replace("Convert it to numbers", "Read it as numbers with --decimal or --na").replace(
+        "drop it", "--drop it"
+    )
     return " ".join(text.split())
 
 
@@ -38,3 +42,9 @@ def main(argv: list[str] | None = None) -> int:
     for warning in caught:
         print(f"fastgd: warning: {_for_the_shell(warning.message)}", file=sys.stderr)
     return 0
+
+
+def program() -> NoReturn:
+    status = main()
+    gc.freeze()  # collecting Numba's objects at exit would take a tenth of a second
+    sys.exit(status)

@@ -6,19 +6,26 @@ import csv
 import functools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.dataset
 
 from .layout import WHITESPACE, find_layout, missing_marks, open_text
 
 _BLOCK_BYTES = 2**22
 _CHUNK_CELLS = 2**20
-_NUMBER_REMEDY = "If it marks a missing value, pass --na; for decimal commas, --decimal ,; else --drop or --categorical"
+
+
+def _not_a_number(column: str, cell: str, place: str) -> ValueError:
+    return ValueError(
+        f"column {column!r} has {cell:.60} at {place}, which is not a number. "
+        "If it marks a missing value, pass --na; for decimal commas, --decimal ,; else --drop or --categorical"
+    )
 
 
 @contextlib.contextmanager
@@ -56,7 +63,7 @@ class TextFile:
     def _delimited(self, types: dict[str, Any]) -> Iterator[pa.RecordBatch]:
         flags, delimiter = self._flags, self._layout.delimiter
         reading = pyarrow.csv.ReadOptions(
-            use_threads=False,  # threads lose the line numbers
+            use_threads=False,
             block_size=_BLOCK_BYTES,
             skip_rows=self._layout.skip,
             column_names=self._all_names,
@@ -72,14 +79,24 @@ class TextFile:
             column_types=types, null_values=marks, strings_can_be_null=True, decimal_point=flags.decimal
         )
         try:
-            with pyarrow.csv.open_csv(str(self.path), reading, parsing, converting) as reader:
-                yield from reader
+            dialect = pyarrow.dataset.CsvFileFormat(parsing, convert_options=converting, read_options=reading)
+            table = pyarrow.dataset.dataset(str(self.path.resolve()), pa.schema(types), dialect)
+            yield from table.to_batches(batch_size=_BLOCK_BYTES, batch_readahead=32)
+        except pa.ArrowInvalid:
+            self._explain(lambda: pyarrow.csv.open_csv(str(self.path), reading, parsing, converting))
+
+    def _explain(self, open_serially: Callable[[], Iterator[Any]]) -> None:
+        """Meet a failure again in the serial reader, which knows the line. A file without rows is no failure."""
+        try:
+            for _ in open_serially():
+                pass
         except pa.ArrowInvalid as error:
             if cell := re.search(r"column #(\d+): (?:Row #(\d+): )?.* to double: invalid value (.*)", str(error)):
-                place = f"column {self._all_names[int(cell[1])]!r} has {cell[3]:.60} at line {cell[2]}"
-                raise ValueError(f"{place}, which is not a number. {_NUMBER_REMEDY}") from None
-            if "Empty CSV" not in str(error):
-                raise
+                raise _not_a_number(self._all_names[int(cell[1])], cell[3], f"line {cell[2]}") from None
+            if "Empty CSV" in str(error):
+                return
+            raise
+        raise ValueError("it could not be read; it may have changed meanwhile")
 
     def _spaced(self, types: dict[str, Any]) -> Iterator[pa.RecordBatch]:
         """Arrow cannot split on runs of spaces."""
@@ -115,9 +132,11 @@ class TextFile:
                             row = (
                                 pd.to_numeric(plain.to_pandas(), errors="coerce").isna().to_numpy() & cells.notna()
                             ).idxmax()
-                            place = f"column {name!r} has {cells[row]!r:.60} at row {row + 1} of the data"
-                            raise ValueError(f"{place}, which is not a number. {_NUMBER_REMEDY}") from None
+                            raise _not_a_number(name, repr(cells[row]), f"row {row + 1} of the data") from None
                 yield pa.RecordBatch.from_pydict(columns)
+
+    def schema(self, names: Sequence[str], as_text: Collection[str]) -> pa.Schema:
+        return pa.schema({name: pa.string() if name in as_text else pa.float64() for name in names})
 
     def batches(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[pa.RecordBatch]:
         types = {
@@ -142,13 +161,17 @@ class ParquetFile:
         from pyarrow.parquet import read_schema
 
         self.path = path
-        schema = read_schema(path)
+        self._schema = schema = read_schema(path)
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         # A partitioned data set keeps some columns in its folders' names, as key=value.
-        self._keys = dict(part.split("=", 1) for part in path.parent.parts if re.fullmatch(r"\w+=.*", part))
+        keys = dict(part.split("=", 1) for part in path.parent.parts if re.fullmatch(r"\w+=.*", part))
         stored = [name for name in schema.names if name not in index]
-        self._keys = {key: value for key, value in self._keys.items() if key not in stored}
+        self._keys = {key: int(text) if text.isdecimal() else text for key, text in keys.items() if key not in stored}
         self.names = [*self._keys, *stored]
+
+    def schema(self, names: Sequence[str], as_text: Collection[str]) -> pa.Schema:
+        keys = {key: pa.scalar(value).type for key, value in self._keys.items()}
+        return pa.schema({name: keys.get(name) or self._schema.field(name).type for name in names})
 
     def batches(self, names: Sequence[str], as_text: Collection[str]) -> Iterator[pa.RecordBatch]:
         from pyarrow import parquet
@@ -157,7 +180,7 @@ class ParquetFile:
         with parquet.ParquetFile(self.path, buffer_size=_BLOCK_BYTES, pre_buffer=False) as file:
             for batch in file.iter_batches(_CHUNK_CELLS // len(names) + 1, columns=stored):
                 for key, value in self._keys.items():
-                    batch = batch.append_column(key, pa.repeat(int(value) if value.isdecimal() else value, len(batch)))
+                    batch = batch.append_column(key, pa.repeat(value, len(batch)))
                 yield batch.select(list(names))
 
 
@@ -191,6 +214,14 @@ class Source:
         for file in self.files:
             if odd := sorted(set(file.names) ^ set(first.names)):
                 raise ValueError(f"{file.path} and {first.path} have different columns: only one has {odd[0]!r}")
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.files) == 1 and self.files[0].path.stat().st_size <= _BLOCK_BYTES
+
+    def empty(self, names: Sequence[str]) -> pa.Table:
+        """A table with the types that these columns will have."""
+        return self.files[0].schema(names, self.text_columns).empty_table()
 
     def require(self, names: Sequence[str]) -> None:
         for name in names:

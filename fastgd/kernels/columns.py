@@ -12,9 +12,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .jit import AnyStrided, OutTable, helper, kernel
+from .jit import AnyStrided, OutTable, helper, intrinsic, kernel
 from .simd import INT32, LANES, Register, address
 
 DTYPE_CODES = {np.dtype(name): code for code, name in enumerate(["f8", "f4", "i8", "i4", "u1"])}

@@ -1,8 +1,8 @@
 """The Gram matrix of [1 | X | y], a panel at a time.
 
 Each 4 × 3 tile of the result is twelve dot products held in twelve registers, so seven loads feed twelve
-fused multiply-adds. The tile's four columns stay in L1 while a block of columns streams past from L2, and
-each tile prefetches a piece of the next panel. A float32 panel doubles the speed; its sums gather in float64.
+fused multiply-adds. The tile's four columns stay in L1 while a block of columns streams past from L2. A
+float32 panel doubles the speed; its sums gather in float64.
 """
 
 from typing import Any
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from .jit import Matrix, OutAnyMatrix, OutCube, OutMatrix, Table, helper, kernel
-from .panel import pack, padded, upcoming
-from .simd import address, fma, lanes, load, prefetch, total, zeros
+from .panel import pack, padded
+from .simd import fma, lanes, load, total, zeros
 
 TILE = 4  # panels and sums have this many spare columns for tiles to overhang
 _RUN = 64  # panels
@@ -31,11 +31,10 @@ def _add_totals(gram: np.ndarray, j: int, k: int, sums: Any) -> None:
 
 
 @helper
-def _add_tile(panel: np.ndarray, rows: int, j: int, k: int, ahead: int, gram: np.ndarray) -> None:
+def _add_tile(panel: np.ndarray, rows: int, j: int, k: int, gram: np.ndarray) -> None:
     zero = zeros(panel)
     s0 = s1 = s2 = s3 = (zero, zero, zero)
     for i in range(0, rows, lanes(panel)):
-        prefetch(ahead + 8 * i)
         b = load(panel, k, i), load(panel, k + 1, i), load(panel, k + 2, i)
         s0 = _add_products(load(panel, j, i), b, s0)
         s1 = _add_products(load(panel, j + 1, i), b, s1)
@@ -91,13 +90,11 @@ def add_gram(
         count += present
         gram[0, 0] += mass * frame[1, 0] * frame[1, 0]
         rows = padded(rows)
-        tile = np.int64(0)
         for block in range(1, width, _BLOCK):
             end = min(block + _BLOCK, width)
             for j in range(0, min(size, end), TILE):
                 for k in range(max(j - (j - 1) % 3, block), end, 3):
-                    _add_tile(panel, rows, j, k, upcoming(table, first + height, height, tile, address(panel) + k * panel.strides[0]), gram)
-                    tile += 1
+                    _add_tile(panel, rows, j, k, gram)
         for j in range(tiled, width):
             gram[-1, j] += sum_of_squares(panel, rows, j)
     if stop - start > _RUN * height:

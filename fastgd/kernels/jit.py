@@ -1,7 +1,8 @@
 """How kernels are compiled and cached.
 
 A kernel's annotations are its signature. Only the dtype of its first argument and the type of one marked `Any`
-may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL; `fastgd.threads` spreads them.
+may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL;
+`fastgd.threads` spreads them.
 """
 
 import contextlib
@@ -87,9 +88,12 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        key = (args[0].dtype, type(args[free]), type(args[free]) is tuple and len(args[free])) if free else args[0].dtype
-        variant = variants.get(key) or variants.setdefault(key, _compile(function, hints, args))
-        return variant(*args)
+        key = args[0].dtype
+        if free:
+            key = key, len(args[free]) if type(args[free]) is tuple else type(args[free])
+        if key not in variants:
+            variants[key] = _compile(function, hints, args)
+        return variants[key](*args)
 
     return cast(Function, call)
 
@@ -104,3 +108,8 @@ def reordering_helper(function: Function) -> Function:
     flags = {"reassoc", "contract", "nsz"}
     compiled = numba.njit(function, fastmath=flags, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, compiled)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Numba's `intrinsic`, whose own annotations would make callers pass the typing context."""
+    return numba.extending.intrinsic(definition)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .columns import cell, column, gather
 from .jit import Matrix, OutMatrix, Table, helper, kernel
-from .simd import LANES, load, positive, splat, sqrt, store, total
+from .simd import LANES, load, positive, prefetch, splat, sqrt, store, total
 
 PADDING = 2 * LANES  # a float32 register
 SAMPLES = 32
@@ -51,7 +51,10 @@ def guess_frame(table: Table, start: int, stop: int, frame: OutMatrix) -> None:
     frame[1, 0] = inverse_power_of_two(math.sqrt(heaviest))
     for j in range(1, len(table)):
         size = frame[1, j] if frame[1, j] > 0 else abs(frame[0, j])
-        frame[1, j] = frame[1, 0] * (inverse_power_of_two(size) if size > 0 else BLIND_SCALE)
+        scale = inverse_power_of_two(size) if size > 0 else BLIND_SCALE
+        if frame[1, j] > 0:  # a short origin keeps whole numbers short, and their sums exact
+            frame[0, j] = np.rint(frame[0, j] * scale * 32) / 32 / scale
+        frame[1, j] = frame[1, 0] * scale
 
 
 @helper
@@ -74,15 +77,23 @@ def read_weights(table: np.ndarray, start: int, rows: int, weights: np.ndarray) 
 def pack_columns(
     table: np.ndarray, start: int, rows: int, frame: np.ndarray, weights: np.ndarray, panel: np.ndarray
 ) -> None:
-    """Fill all of the panel but its first column. Row-major data goes in strips that stay in L1."""
+    """Fill all of the panel but its first column. Row-major data goes in strips that stay in L1.
+
+    The loop prefetches as much as it reads: the next strip of row-major data, or else the next column.
+    """
     whole = rows & -LANES
     stride = abs(table[0, 1])
     strip = max(whole if stride <= 8 else (_STRIP_BYTES // stride) & -PADDING, 2 * PADDING)
     for first in range(0, whole, strip):
+        ahead = table[0, 0] + (start + first + strip) * table[0, 1]
         for j in range(1, len(table)):
             source = column(table, j - 1)
+            if stride <= 8:
+                ahead = table[j, 0] + start * table[j, 1]
             origin, scale = splat(frame[0, j]), splat(frame[1, j])
             for i in range(first, min(first + strip, whole), LANES):
+                prefetch(ahead)
+                ahead += 8 * LANES
                 store(panel, j, i, (gather(source, start + i) - origin) * load(weights, 1, i) * scale)
     for i in range(whole, padded(rows)):
         for j in range(1, len(table)):
@@ -102,16 +113,6 @@ def pack(
             store(panel, 0, i, load(weights, 1, i) * splat(frame[1, 0]))
     pack_columns(table, start, rows, frame, weights, panel)
     return count, mass
-
-
-@helper
-def upcoming(table: np.ndarray, start: int, rows: int, piece: int, cached: int) -> int:
-    """Where to prefetch one column's worth of these rows. Past the last piece, memory that is `cached`."""
-    if piece >= len(table) or table[piece, 1] == 0:
-        return cached
-    base, stride = table[piece, 0], table[piece, 1]
-    shared = stride > 8 and stride == table[0, 1]  # the columns of row-major data share one stretch
-    return base + start * stride + (piece * rows * 8 if shared else 0)
 
 
 @kernel

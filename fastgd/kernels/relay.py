@@ -13,9 +13,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .jit import helper
+from .jit import helper, intrinsic
 
 BATON_LENGTH = 16
 CAN_YIELD = os.name == "posix"  # a waiting thread must give way, or it could starve the one that it waits for
@@ -30,7 +29,9 @@ def _counter(index: int) -> Any:
     @intrinsic
     def increment(typing: Any, baton: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.atomic_rmw("add", _slot(context, builder, baton, args[0], index), ir.IntType(64)(1), "acq_rel")
+            return builder.atomic_rmw(
+                "add", _slot(context, builder, baton, args[0], index), ir.IntType(64)(1), "acq_rel"
+            )
 
         return types.int64(baton), emit
 

@@ -9,10 +9,30 @@ from typing import Any
 import numpy as np
 
 from .double_double import add, times, two_sum
+from .gram import TILE, sum_of_squares
 from .jit import Cube, Matrix, OutCube, OutMatrix, Table, Vector, helper, kernel
-from .panel import pack, pack_columns, padded, read_weights, upcoming
+from .panel import pack, pack_columns, padded, read_weights
 from .refinement import intercept, residual_scale
-from .simd import LANES, address, fma, lane, load, positive, prefetch, splat, store, total
+from .simd import LANES, fma, lane, load, positive, splat, store, total
+
+
+@helper
+def _store_residual(panel: np.ndarray, i: int, theta: np.ndarray, t: int, scale: float, r: int) -> None:
+    """Four registers of y − ŷ, from row i on. They may overhang into rows that nothing reads."""
+    size = theta.shape[2]
+    b, c, d = i + LANES, i + 2 * LANES, i + 3 * LANES
+    ra, rb, rc, rd = (
+        load(panel, size + t, i),
+        load(panel, size + t, b),
+        load(panel, size + t, c),
+        load(panel, size + t, d),
+    )
+    for j in range(size):
+        factor = splat(-theta[0, t, j])
+        ra, rb = fma(factor, load(panel, j, i), ra), fma(factor, load(panel, j, b), rb)
+        rc, rd = fma(factor, load(panel, j, c), rc), fma(factor, load(panel, j, d), rd)
+    for row, error in ((i, ra), (b, rb), (c, rc), (d, rd)):
+        store(panel, r, row, error * splat(scale))
 
 
 @kernel
@@ -37,24 +57,18 @@ def add_plain_gradient(
         rows = padded(rows)
         for t in range(theta.shape[1]):
             scale = residual_scale(moments, size + t)
-            for i in range(0, rows, LANES):
-                store(panel, r, i, load(panel, size + t, i) * splat(scale))
-            for j in range(size):
-                factor = splat(-theta[0, t, j] * scale)
-                ahead = upcoming(table, first + height, height, j, address(panel[j]))
-                for i in range(0, rows, 2 * LANES):
-                    prefetch(ahead + 4 * i)
-                    store(panel, r, i, fma(factor, load(panel, j, i), load(panel, r, i)))
-                    store(panel, r, i + LANES, fma(factor, load(panel, j, i + LANES), load(panel, r, i + LANES)))
-            for j in range(size + 1):
-                k = j if j < size else r
-                ahead = upcoming(table, first + height, height, j, address(panel[k])) + 4 * rows
-                even = odd = splat(0.0)
-                for i in range(0, rows, 2 * LANES):
-                    prefetch(ahead + 4 * i)
-                    even = fma(load(panel, k, i), load(panel, r, i), even)
-                    odd = fma(load(panel, k, i + LANES), load(panel, r, i + LANES), odd)
-                sums[0, t, j] += total(even + odd)
+            for i in range(0, rows, 4 * LANES):
+                _store_residual(panel, i, theta, t, scale, r)
+            for j in range(0, size, TILE):
+                s0 = s1 = s2 = s3 = splat(0.0)
+                for i in range(0, rows, LANES):
+                    error = load(panel, r, i)
+                    s0, s1 = fma(load(panel, j, i), error, s0), fma(load(panel, j + 1, i), error, s1)
+                    s2, s3 = fma(load(panel, j + 2, i), error, s2), fma(load(panel, j + 3, i), error, s3)
+                for k, product in enumerate((total(s0), total(s1), total(s2), total(s3))):
+                    if j + k < size:
+                        sums[0, t, j + k] += product
+            sums[0, t, size] += sum_of_squares(panel, rows, r)
 
 
 @helper
@@ -113,10 +127,8 @@ def add_exact_gradient(
             sums[0, t, size] += total(squares)
             level = 0.0, 0.0
             for j in range(size):
-                ahead = upcoming(table, first + height, height, j, address(panel[j]))
                 pair = splat(0.0), splat(0.0)
                 for i in range(0, rows, LANES):
-                    prefetch(ahead + 8 * i)
                     pair = add(pair, times((load(panel, r, i), load(panel, r + 1, i)), load(panel, j, i)))
                 if j == 0:
                     level = _lane_sum(pair)

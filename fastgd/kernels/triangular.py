@@ -116,7 +116,7 @@ def inspect(
         out[NOISE, k] = 4 * (precision[k - 1] if k <= len(precision) else EPS) * out[UNCENTRED, k] + rounding * centred
         if abs(factor[0, k]) > drift * centred:
             drift = abs(factor[0, k]) / centred
-        if k < size and 0 < centred and out[NOISE, k] > blur * centred:
+        if k < size and centred > 0 and out[NOISE, k] > blur * centred:
             blur = out[NOISE, k] / centred
         if k >= size and residual[k - size] < closeness * centred:
             closeness = residual[k - size] / centred

@@ -113,7 +113,10 @@ def animate(
     with replacing(path) as draft:
         frames = list(_frames(*build_scene(fit, X, y, kind, n_frames, sample_weight)))
         # An octree finds the palette many times faster than the median cut that the GIF writer would use.
-        reduced = [np.asarray(Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE).convert("RGB")) for frame in frames]
+        reduced = [
+            np.asarray(Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE).convert("RGB"))
+            for frame in frames
+        ]
         durations = [_FRAME_MS] * (len(frames) - 1) + [_LAST_FRAME_MS]
         iio.imwrite(draft, reduced, extension=".gif", duration=durations if len(frames) > 1 else _LAST_FRAME_MS, loop=0)
     if frames_dir is not None:

@@ -15,7 +15,7 @@ from .summarise import GRAM_LIMIT, factor_floats, summarise, summarise_roughly
 
 EXACT_METHODS = "auto", "normal", "qr", "svd"
 
-_SINGLE_FROM = 80  # columns from which a float32 Gram matrix saves more than its refinement costs
+_SINGLE_FROM = 90  # columns from which a float32 Gram matrix saves more than its refinement costs
 
 
 def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ def _gradient(problem: Problem, origin: np.ndarray, moments: np.ndarray, theta: 
         (_identity_frame(width) if exact else np.array([origin, np.ones(width)]), origin, moments, theta),
         (2, k, size + 1),
         work_per_row=width + k * size * (1.0 if exact else 0.2),
-        height=256 if width < 64 else 128 if width < 160 else 64,
+        height=256,
     )
     return tallies[0].sums if len(tallies) == 1 else np.concatenate([tally.sums for tally in tallies])
 

@@ -3,12 +3,11 @@
 from .. import memory
 from ..design import Sparse
 from ..problem import Problem
-from ..solution import Model, Solution
+from ..solution import DEFAULT_TOL, Model, Solution
 from .direct import solve_direct
 from .summarise import factor_floats
 
 _NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
-_AUTO_TOL = 1e-9
 _TYPICAL_STEPS = 100
 
 
@@ -55,7 +54,7 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solut
     from .cg import MOST_STEPS, solve_cg
 
     budget = min(int(direct_work / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS) if affordable else MOST_STEPS
-    solution = solve_cg(problem, model, _AUTO_TOL, budget)
+    solution = solve_cg(problem, model, DEFAULT_TOL, budget)
     if solution.converged:
         return solution
     if not affordable:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .. import memory
+from ..design import Dense
 from ..kernels.gram import TILE, add_gram
 from ..kernels.householder import add_householder
 from ..kernels.panel import BLIND_SCALE, fill_panel, guess_frame
@@ -13,10 +14,10 @@ from ..summary import Summary, fold
 
 # The relative error of a Gram matrix, for each unit of squared condition number.
 DOUBLE_ERROR = 16 * EPS
-SINGLE_ERROR = 1e-7
+SINGLE_ERROR = 1e-6  # reached by columns of few distinct values, whose rounding errors do not cancel
 # The error that a factor may have. Refinement repairs θ, but standard errors are read from the factor.
 GRAM_LIMIT = 1e-8
-SINGLE_LIMIT = 1e-5
+SINGLE_LIMIT = 1.5e-5  # standard errors feel half of it
 STREAM_LIMIT = 100 * DOUBLE_ERROR  # here a Gram matrix is still as accurate as Householder QR
 
 _WORST_DRIFT = 100
@@ -86,7 +87,7 @@ def _by_gram(problem: Problem, frame: np.ndarray, size: int, single: bool) -> tu
         (frame, size),
         (2, size + TILE, width + TILE),
         work_per_row=width * (0.5 + size / (80 if single else 40)),
-        height=256 if width < 40 else 1024 if single and width > 250 else 512,
+        height=1024 if single else 256 if width < 40 else 512,
         dtype=np.float32 if single else np.float64,
     )
     tally.sums = tally.sums[0]
@@ -171,10 +172,19 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     return _by_householder(problem, _recentred(frame, sums), size)
 
 
-def summarise_roughly(problem: Problem) -> Summary | None:
-    """A summary from a float32 Gram matrix, at twice the speed, if refinement can repair it."""
+def _in_single(problem: Problem) -> Summary | None:
     frame = _guess(problem)
     if frame[1].max() >= BLIND_SCALE * frame[1, 0]:
         return None
     summary, _ = _by_gram(problem, frame, 1 + problem.n_features, single=True)
     return summary if summary and summary.gram_error <= SINGLE_LIMIT and summary.clearly_independent else None
+
+
+def summarise_roughly(problem: Problem) -> Summary | None:
+    """A summary from a float32 Gram matrix, at twice the speed, if refinement can repair it.
+
+    A corner of X goes first, so that correlated columns seldom cost a wasted pass.
+    """
+    corner = problem.design.rows(0, min(problem.n_rows, 1024))[:, :64]
+    trial = Problem(Dense([corner], len(corner)), problem.y[: len(corner), :1], None)
+    return _in_single(trial) and _in_single(problem)

@@ -48,6 +48,7 @@ def all_levels(surveys: Iterable[dict[str, Found]]) -> Levels:
             whole[name] = Found(categories.in_order(before.levels + found.levels, order), order, found.guessed)
             if found.guessed and len(whole[name].levels) > categories.MOST_TEXT_LEVELS:
                 raise ValueError(
-                    f"Column {name!r} {categories.MANY_LEVELS}, such as {found.levels[0]!r}. {categories.MANY_LEVELS_REMEDY}"
+                    f"Column {name!r} {categories.MANY_LEVELS}, such as {found.levels[0]!r}. "
+                    f"{categories.MANY_LEVELS_REMEDY}"
                 )
     return {name: found.levels for name, found in whole.items() if found.levels}
