@@ -1,7 +1,10 @@
 """Which columns are independent, beyond their rounding noise, and how the others depend on them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import qr, solve_triangular, svdvals
+from scipy.sparse.csgraph import connected_components
 
 from .summary import column_norms, fold
 
@@ -36,23 +39,36 @@ class Basis:
         self.dependency = dependency * noise[self.free] / noise[self.basic, None]
         self.inverse = inverse / noise[self.basic, None]  # of the basic columns' triangle
 
+    def _groups(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The basic and the free columns of each separate dependency, so that rounding cannot leak between them."""
+        linked = (self.dependency != 0).astype(np.float32)
+        _, labels = connected_components(linked @ linked.T, directed=False)
+        for label in np.unique(labels[linked.any(axis=1)]):
+            yield np.flatnonzero(labels == label), np.flatnonzero(linked[labels == label].any(axis=0))
+
     def least_norm(self, targets: np.ndarray, ridge: float) -> np.ndarray:
-        """The coefficients of least norm among those that minimise the (penalised) squared residual."""
+        """The coefficients of least norm among those that minimise the (penalised) squared residual.
+
+        With T the dependency, the data see only u = basic + T·free. The least-norm coefficients for a given u
+        lie in the span of [I; Tᵀ] = QU, at the coordinates U⁻ᵀu, which therefore have the same norm.
+        """
         rank = len(self.basic)
         coef = np.zeros((rank + len(self.free), targets.shape[1]))
         if rank == 0:
             return coef
-        # Such coefficients lie in the span of [I; Tᵀ] = QU. Heavy rows go first, which keeps QR accurate.
-        span = np.vstack([np.eye(rank), self.dependency.T])
-        rows = np.argsort(-np.abs(span).max(axis=1), kind="stable")
-        q, upper, columns = qr(span[rows], mode="economic", pivoting=True, overwrite_a=True)
-        to_coordinates = _solve(upper, np.eye(rank)[columns], trans="T")
+        to_coordinates, to_free = np.eye(rank), np.zeros((len(self.free), rank))
+        for basic, free in self._groups():
+            span = np.vstack([np.eye(len(basic)), self.dependency[np.ix_(basic, free)].T])
+            rows = np.argsort(-np.abs(span).max(axis=1), kind="stable")  # heavy rows first keeps QR accurate
+            q, upper, columns = qr(span[rows], mode="economic", pivoting=True, overwrite_a=True)
+            to_coordinates[np.ix_(basic, basic)] = _solve(upper, np.eye(len(basic))[columns], trans="T")
+            to_free[np.ix_(free, basic)] = q[np.argsort(rows)[len(basic) :]]
 
         system = np.hstack([self._triangle, self._q.T @ targets])
         if ridge:
             system, _ = fold(system, np.hstack([np.sqrt(ridge) * to_coordinates, np.zeros_like(system[:, rank:])]))
         combined = _solve(system[:, :rank], system[:, rank:])
-        coef[self.free] = (q @ (to_coordinates @ combined))[np.argsort(rows)][rank:]
+        coef[self.free] = to_free @ (to_coordinates @ combined)
         coef[self.basic] = combined - self.dependency @ coef[self.free]
         return coef
 

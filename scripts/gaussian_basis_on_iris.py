@@ -24,9 +24,13 @@ fits = {
 figure, axes = panels(2, 2)
 for (name, fit), left, right in zip(fits.items(), axes[::2], axes[1::2], strict=True):
     print(f"{name}: MSE {fit.mse:.6f}, R² {fit.score(X, y):.6f}")
-    fastgd.plot.basis(fit, X, left).set_title(f"{name}: the ten bells")
+    fastgd.plot.basis(fit, X[X[:, 2].argsort()], left).set(
+        title=f"{name}: the ten bells", xlabel="flowers, by petal length"
+    )
     left.get_legend().remove()
-    fastgd.plot.predicted(fit, X, y, right).set_title(f"{name}: MSE {fit.mse:.3f}")
+    fastgd.plot.predicted(fit, X, y, right).set(
+        title=f"{name}: MSE {fit.mse:.3f}", xlabel="petal width, cm", ylabel="predicted"
+    )
 
 miss = np.linalg.norm(wide.centers[:, None] - X, axis=2).min(axis=1).mean()
 strongest = np.linalg.norm(wide.transform(X), 2) ** 2

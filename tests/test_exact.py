@@ -133,3 +133,12 @@ def test_nist(reference, name, method):
     if degree:
         rounded = fastgd.fit(X ** np.arange(1, degree + 1), y, **options)
         assert_allclose(rounded.theta, theta, rtol=1e-7 if name == "Filip" else 1e-13)
+
+
+@pytest.mark.parametrize("d", [100, 500])
+def test_two_valued_columns_whose_rounding_does_not_cancel(rng, d):
+    X = (rng.normal(size=(20_000, d)) > 1) * 0.1
+    y = X @ rng.uniform(1, 2, d) + 0.03 * rng.normal(size=20_000)
+    fit, careful = fastgd.fit(X, y), fastgd.fit(X, y, method="qr")
+    assert scaled_error(fit.theta, lstsq(X, y), X) < 5e-13
+    assert_allclose(fit.stderr, careful.stderr, rtol=1e-5)

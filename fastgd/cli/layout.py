@@ -146,7 +146,7 @@ def find_layout(path: Path, flags: argparse.Namespace) -> Layout:
             )
         if top and not has_header:
             raise ValueError(
-                f"line {skipped + rows[top - 1][0]} has other fields than the {width} below it, so it is no header for them. "
+                f"line {skipped + rows[top - 1][0]} cannot be the header of the {width} columns below it. "
                 f"Mend it, or pass --skip {skipped + line - 1} --no-header"
             )
     if not has_header:

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .jit import AnyStrided, OutTable, helper, intrinsic, kernel
+from .jit import AnyStrided, OutTable, config, helper, intrinsic, kernel
 from .simd import INT32, LANES, Register, address
 
 DTYPE_CODES = {np.dtype(name): code for code, name in enumerate(["f8", "f4", "i8", "i4", "u1"])}
@@ -54,7 +54,7 @@ def _emit_values(context: Any, builder: Any, dtype: np.dtype, start: Any, stride
 
 def _emit_read(context: Any, builder: Any, entry: Any, row: Any, count: int) -> Any:
     base, stride, code, length = cgutils.unpack_tuple(builder, entry)
-    if numba.config.BOUNDSCHECK:
+    if config.BOUNDSCHECK:
         cgutils.do_boundscheck(context, builder, builder.add(row, row.type(count - 1)), length)
     start = builder.add(base, builder.mul(row, stride))
     result = cgutils.alloca_once(builder, ir.VectorType(ir.DoubleType(), count))

@@ -32,7 +32,7 @@ _LEG_BYTES = 2**17  # rows are fetched this much at a time, which L2 holds
 
 
 @helper
-def _row_at(order: np.ndarray, position: int) -> int:
+def _row_at(order: np.ndarray, position: int) -> Any:
     return np.uint64(order[np.uint64(position)] if len(order) else position)
 
 

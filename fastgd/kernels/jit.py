@@ -48,14 +48,17 @@ OutAnyMatrix = Annotated[np.ndarray, Spec(None, 2, readonly=False)]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 # Without Numba's runtime there is no reference counting in the loops.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+
+config: Any = numba.config  # filled at run time
 
 
 @functools.cache
 def _fingerprint() -> int:
     """A hash of all kernel sources. Numba's own cache key misses edits to helpers in other files."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return zlib.crc32(sources, bool(numba.config.BOUNDSCHECK))
+    return zlib.crc32(sources, bool(config.BOUNDSCHECK))
 
 
 def _argument_type(annotation: Any, value: Any, first: np.ndarray) -> types.Type:
@@ -100,13 +103,13 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """An `@njit` function for kernels to call. Its arithmetic is done exactly as written."""
-    return cast(Function, numba.njit(function, fastmath=False, no_cpython_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, fastmath=False, **_HELPER_OPTIONS))
 
 
 def reordering_helper(function: Function) -> Function:
     """A helper whose sums may be reordered and fused, so that they vectorise. NaN still propagates."""
     flags = {"reassoc", "contract", "nsz"}
-    compiled = numba.njit(function, fastmath=flags, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    compiled = numba.njit(function, fastmath=flags, forceinline=True, **_HELPER_OPTIONS)
     return cast(Function, compiled)
 
 

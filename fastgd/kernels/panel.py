@@ -6,6 +6,7 @@ its first row and the scale, a power of two, in its second. Panel column j is ta
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def guess_frame(table: Table, start: int, stop: int, frame: OutMatrix) -> None:
 
 
 @helper
-def read_weights(table: np.ndarray, start: int, rows: int, weights: np.ndarray) -> tuple[int, float]:
+def read_weights(table: np.ndarray, start: int, rows: int, weights: np.ndarray) -> tuple[Any, float]:
     """Fill `weights` with w in its first row and √w in its second. Returns how many are positive, and Σw."""
     source = column(table, len(table) - 1)
     whole = rows & -LANES

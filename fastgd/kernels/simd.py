@@ -4,15 +4,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from .jit import intrinsic
+from .jit import config, intrinsic
 
-_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
@@ -61,10 +60,11 @@ def _call(builder: Any, name: str, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), args)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, value: Any, row: Any, column: Any, count: int) -> Any:
+def _pointer(context: Any, builder: Any, kind: Any, args: Any, count: int) -> Any:
     """Point at `count` neighbouring elements of a matrix row, with a bounds check where those are on."""
+    value, row, column = args[:3]
     array = context.make_array(kind)(context, builder, value)
-    if numba.config.BOUNDSCHECK:
+    if config.BOUNDSCHECK:
         last = builder.add(column, column.type(count - 1))
         cgutils.get_item_pointer(context, builder, kind, array, [row, last], boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, kind, array, [row, column])
@@ -77,7 +77,7 @@ def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     register = Register(matrix.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, matrix, *args, register.count), align=1)
+        return builder.load(_pointer(context, builder, matrix, args, register.count), align=1)
 
     return register(matrix, types.intp, types.intp), emit
 
@@ -90,7 +90,7 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, register: Any) -> Any
         value = args[3]
         if matrix.dtype != register.dtype:
             value = builder.fptrunc(value, ir.VectorType(ir.FloatType(), register.count))
-        builder.store(value, _pointer(context, builder, matrix, *args[:3], register.count), align=1)
+        builder.store(value, _pointer(context, builder, matrix, args, register.count), align=1)
 
     return types.void(matrix, types.intp, types.intp, register), emit
 

@@ -103,7 +103,9 @@ def basis(features: FeatureMap | Fit, X: Any, ax: Any = None) -> Any:
     names = feature_map.names(["x"] if one_input else [f"x{j}" for j in range(X.shape[1])])
     ax = style.axes(ax, "x" if one_input else "row", "output")
     for name, output in zip(names, outputs.T, strict=True):
-        ax.plot(X[:, 0] if one_input else np.arange(len(X)), drawable(output), lw=1.2, label=name)
+        ax.plot(
+            X[:, 0] if one_input else np.arange(len(X)), drawable(output), "-" if one_input else ".", ms=3, label=name
+        )
     if len(names) <= 10:
         ax.legend(frameon=False, fontsize="x-small", loc="center left", bbox_to_anchor=(1, 0.5))
     return ax

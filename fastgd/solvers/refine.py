@@ -93,6 +93,8 @@ def refine(
         else:
             parts = _gradient(problem, summary.origin, summary.moments.table, theta, exact)
         moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
+        if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
+            contraction = max(contraction, 30 * moved)
         if moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL) or moved > previous / 2:
             break
         previous = moved

@@ -1,0 +1,35 @@
+"""The examples in the docs run, and the links lead somewhere."""
+
+import doctest
+import re
+
+import pytest
+from oracles import ROOT
+
+from fastgd import features, fitting
+from fastgd.sources import accumulator
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples(page)), {})
+    assert "Fit of y" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", [features, fitting, accumulator])
+def test_docstrings(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted > failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
