@@ -34,7 +34,7 @@ def _heading(fit: Any, t: int) -> Iterator[str]:
     route = [
         fit.method,
         fit.engine and f"{fit.engine} engine",
-        fit.n_iter is not None and describe_ending(fit),
+        None if fit.n_iter is None else describe_ending(fit),
     ]
     yield f"Fit of {_printable(fit.target_names[t])} on {rows}, by {', '.join(filter(None, route))}"
     figures = {"R²": fit.r2, "adjusted R²": fit.adjusted_r2, "MSE": fit.mse}

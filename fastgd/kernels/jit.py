@@ -49,7 +49,7 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 # Without Numba's runtime there is no reference counting in the loops.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 config: Any = numba.config  # filled at run time
 
