@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -116,11 +117,24 @@ def require_words(series: nw.Series[Any]) -> None:
             raise bad_cell(series, "is text that looks like numbers or dates", remedy)
     if len(levels) > MOST_TEXT_LEVELS:
         raise bad_cell(series, MANY_LEVELS, MANY_LEVELS_REMEDY)
+    require_one_spelling(str(series.name), levels)
+
+
+def require_one_spelling(name: str, levels: Iterable[Any]) -> None:
+    """Refuse values that differ only in case, spacing, a full stop or Unicode form: they may or may not be one."""
+    seen: dict[str, str] = {}
+    for level in map(str, levels):
+        key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+        if seen.setdefault(key, level) != level:
+            raise ValueError(
+                f"Column {name!r} has both {seen[key]!a} and {level!a}, which may be one value. "
+                "Spell them alike, or keep them apart by naming the column in categorical="
+            )
 
 
 def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) -> np.ndarray:
-    """Each row's place among the levels, as a float; NaN where the row is `skipped` or has no value."""
-    codes = np.full(len(series), np.nan)
+    """Each row's place among the levels, as a float; NaN where it has no value, and 0 where it is `skipped`."""
+    codes = np.where(skipped, 0.0, np.nan)
     present = ~(absent_rows(series) | skipped)
     if present.any():
         values = series if present.all() else series[np.flatnonzero(present)]

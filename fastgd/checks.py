@@ -121,3 +121,9 @@ def positive_weights(value: Any, n_rows: int) -> np.ndarray:
     if weights.shape not in ((), (n_rows,)) or not np.all(weights > 0):
         raise ValueError(f"sample_weight must be a positive number, or one for each of the {n_rows} rows")
     return np.broadcast_to(weights, n_rows)
+
+
+def gaps(*arrays: np.ndarray | None) -> np.ndarray:
+    """The rows in which any of these arrays has NaN."""
+    present = [array for array in arrays if array is not None]
+    return np.any([np.isnan(array).any(axis=tuple(range(1, array.ndim))) for array in present], axis=0)

@@ -15,7 +15,7 @@ except ModuleNotFoundError as error:
 from .features import FeatureMap
 from .fitting import DESCENT_OPTIONS, fit
 from .inputs import read_rows
-from .result import Fit, predicted
+from .result import Fit, predicted, with_input_names
 from .schema import Schema
 from .solvers.direct import EXACT_METHODS
 from .sources.accumulator import Accumulator, resumed
@@ -68,6 +68,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
     def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
+        if hasattr(self, "feature_names_in_"):
+            result = with_input_names(result, list(self.feature_names_in_))
         self.fit_, self._accumulator = result, accumulator
         self.coef_ = np.array(result.coef.T)
         self.intercept_ = np.array(result.intercept)[()] if result.fit_intercept else 0.0

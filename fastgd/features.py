@@ -12,7 +12,7 @@ import numpy as np
 from . import checks, memory
 from .design import Design, as_design
 from .kernels.features import gaussians, powers
-from .kernels.triangular import EPS
+from .kernels.triangular import DERIVED, EPS
 from .threads import sweep
 
 
@@ -89,7 +89,7 @@ class Polynomial(FeatureMap):
 
     def precision(self, inputs: np.ndarray) -> np.ndarray:
         memory.require(8 * self.degree**2, f"A polynomial of degree {self.degree:,}", "Lower the degree.")
-        return np.r_[[EPS] * self.include_bias, inputs, np.full(len(inputs) * (self.degree - 1), EPS)]
+        return np.r_[[EPS] * self.include_bias, inputs, np.full(len(inputs) * (self.degree - 1), DERIVED)]
 
     def fill(self, columns: np.ndarray, out: np.ndarray, errors: np.ndarray) -> None:
         bias = int(self.include_bias)

@@ -7,8 +7,8 @@ import narwhals as nw
 import numpy as np
 
 from . import categories
-from .checks import real_array, real_matrix, require_complete
-from .design import Dense, Design, Sparse, library_of
+from .checks import real_array, require_complete
+from .design import Dense, Design, Sparse
 from .schema import Levels, Schema
 
 _MOST_DENSE_INDICATORS = 200
@@ -21,20 +21,15 @@ class Frame:
         frame = nw.from_native(table, allow_series=True)
         if isinstance(frame, nw.LazyFrame):
             frame = frame.collect()
-        self.n_rows = len(frame)
+        self.n_rows, self.is_series = len(frame), isinstance(frame, nw.Series)
         columns = [frame] if isinstance(frame, nw.Series) else frame.iter_columns()
         self.columns: dict[str, nw.Series[Any]] = {}
         for series in columns:
-            name = unnamed if series.name in (None, "") and isinstance(frame, nw.Series) else str(series.name)
+            name = unnamed if self.is_series and series.name in (None, "") else str(series.name)
             if name in self.columns:
                 raise ValueError(f"The table has two columns named {name!r}")
             self.columns[name] = series
         self._dtypes = {name: series.dtype for name, series in self.columns.items()}
-
-    def alias(self, name: str) -> None:
-        """Give a series the name that a fit knows its column by."""
-        (series,) = self.columns.values()
-        self.columns, self._dtypes = {name: series}, {name: series.dtype}
 
     def __getitem__(self, name: str) -> nw.Series[Any]:
         if name not in self.columns:
@@ -86,31 +81,23 @@ class Frame:
             levels[name] = declared.get(name) or categories.found_levels(kept)
         return levels
 
-    def design(self, schema: Schema, names: Sequence[str], skipped: np.ndarray | None) -> Design:
+    def design(self, schema: Schema, names: Sequence[str], skipped: np.ndarray) -> Design:
         """The named columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
-        levels = schema.levels or {}
-        keep = slice(None) if skipped is None or not skipped.any() else ~skipped
-        columns = {}
-        for name in names:
-            if name in levels:
-                ignored = np.zeros(self.n_rows, dtype=bool) if skipped is None else skipped
-                columns[name] = categories.level_codes(self[name], levels[name], ignored)
-            else:
-                columns[name] = self.numbers(name)
+        levels, n_skipped = schema.levels or {}, int(np.count_nonzero(skipped))
         sparse = schema.n_indicators() > _MOST_DENSE_INDICATORS and not schema.features
-        for name, column in columns.items():
-            if name in levels or sparse or skipped is not None:
-                require_complete(column, name, allow_missing=skipped is not None)
-        parts = [
-            _indicators(column[keep], len(levels[name]), sparse) if name in levels else column[keep, None]
-            for name, column in columns.items()
-        ]
+        columns, parts = {}, []
+        for name in names:
+            column = categories.level_codes(self[name], levels[name], skipped) if name in levels else self.numbers(name)
+            if name in levels or sparse or n_skipped:
+                require_complete(column, name, allow_missing=schema.drop_missing)
+            columns[name] = column = column[~skipped] if n_skipped else column
+            parts.append(_indicators(column, len(levels[name]), sparse) if name in levels else column[:, None])
         if sparse:
             from scipy.sparse import csr_array, hstack
 
             return Sparse(hstack([csr_array(part, dtype=np.float64) for part in parts], format="csr"))
-        design = Dense(parts, self.n_rows if skipped is None else int(np.sum(~skipped)))
-        design.named = list(columns.items()) if skipped is None else []
+        design = Dense(parts, self.n_rows - n_skipped)
+        design.named = list(columns.items())
         return design
 
 
@@ -122,33 +109,6 @@ def _indicators(codes: np.ndarray, n_levels: int, sparse: bool) -> Any:
 
     rows = np.flatnonzero(codes).astype(np.int32)
     return csr_array((np.ones(len(rows)), (rows, codes[rows].astype(np.int32) - 1)), (len(codes), max(n_levels - 1, 0)))
-
-
-def named_columns(value: Any) -> list[str] | None:
-    """The column names that an argument gives, if it is a name or a list of names."""
-    if isinstance(value, str):
-        return [value]
-    is_names = isinstance(value, list | tuple) and value and all(isinstance(item, str) for item in value)
-    return list(value) if is_names else None
-
-
-def read_beside(X: Any, frame: Frame | None, value: Any, argument: str) -> tuple[np.ndarray, list[str] | None]:
-    """y or the weights, given as column names, a series, a table or an array; and their names if any."""
-    names = named_columns(value) if frame else None
-    if frame and names:
-        source, flat = frame, isinstance(value, str)
-    elif is_table(value):
-        if library_of(X) == library_of(value) == "pandas" and len(X) == len(value) and not X.index.equals(value.index):
-            raise ValueError(
-                f"The indexes of X and {argument} differ, so their rows may not belong together. Align them with "
-                f"{argument}.loc[X.index], or pair them by position with {argument}.to_numpy()"
-            )
-        source, flat = Frame(value, argument), not hasattr(value, "columns")
-        names = list(source.columns)
-    else:
-        return real_array(value, argument), None
-    columns = [source.numbers(name) for name in names]
-    return columns[0] if flat else real_matrix(np.array(columns).T, argument), names
 
 
 def is_table(value: Any) -> bool:

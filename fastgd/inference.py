@@ -56,6 +56,12 @@ class Geometry:
             return []
         return sorted([*self._basis.free.tolist(), *self._basis.basic[self._basis.involved.any(axis=1)].tolist()])
 
+    def is_least(self, residual: np.ndarray) -> bool:
+        """Whether a solution with these residual norms lies well within a standard error of the optimum."""
+        summary = self._summary
+        least = np.hypot(summary.residual, self._basis.unexplained(summary.factor[1:, summary.size :]))
+        return bool(np.all(residual <= least * (1 + max(1e-4 / summary.n_rows, 1e-12))))
+
     def spread_at(self, rows: np.ndarray) -> np.ndarray:
         """The standard deviation of ŷ at each row for noise of 1; NaN where the data do not determine ŷ."""
         basis, moments = self._basis, self._summary.moments

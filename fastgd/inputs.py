@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import choice, real_array
+from .checks import choice, gaps, real_array
 from .design import Dense, Design, as_design, library_of
 from .errors import BadRowError
 from .features import FeatureMap
@@ -36,16 +36,10 @@ def _checked_shapes(n_rows: int, y: np.ndarray, weights: np.ndarray | None) -> t
     return y[:, None] if y.ndim == 1 else y, weights
 
 
-def _gaps(*arrays: np.ndarray | None) -> np.ndarray:
-    """The rows in which any of these arrays has NaN."""
-    present = [array for array in arrays if array is not None]
-    return np.any([np.isnan(array).any(axis=tuple(range(1, array.ndim))) for array in present], axis=0)
-
-
 def _without_gaps(design: Design, *others: np.ndarray | None) -> tuple[Design, np.ndarray]:
     if not isinstance(design, Dense):
         raise ValueError('missing="drop" needs a table or a dense array, but X is sparse')
-    skipped = _gaps(*design.parts, *others)
+    skipped = gaps(*design.parts, *others)
     return as_design(design.parts[0][~skipped]) if skipped.any() else design, skipped
 
 
@@ -65,52 +59,62 @@ def new_schema(features: Any, missing: Any) -> Schema:
     return Schema(-1, True, features, missing != "raise" and choice(missing, "missing", ("raise", "drop")) == "drop")
 
 
+def _computed(*values: Any) -> tuple[Any, ...]:
+    """Bring Dask collections into memory together, where a caller has no chunked route."""
+    if any(library_of(value) == "dask" for value in values):
+        import dask
+
+        return dask.compute(*values, traverse=False)
+    return values
+
+
 def read_problem(
     schema: Schema, X: Any, y: Any, weights: Any, categorical: Any = None, progress: bool | None = False
 ) -> tuple[Schema, Problem, int]:
     """The schema, learnt from the data if it is new; the problem, which may be empty; and the rows dropped."""
-    is_new = schema.n_inputs < 0
-    if _is_table(X) or _is_table(y) or (weights is not None and _is_table(weights)):
-        from .categories import declared_levels
-        from .frames import Frame, named_columns, read_beside
+    is_new, frame, targets, weight_names = schema.is_new, None, None, None
+    plain = type(X) is np.ndarray and type(y) is np.ndarray and (weights is None or type(weights) is np.ndarray)
+    if not plain:
+        X, y, weights = _computed(X, y, weights)
+    if not plain and any(map(_is_table, (X, y, weights))):
+        from . import tables
 
-        frame = Frame(X) if _is_table(X) else None
-        taken = (named_columns(y) or []) + (named_columns(weights) or [])
-        y, targets = read_beside(X, frame, y, "y")
-        weights, weight_names = (None, None) if weights is None else read_beside(X, frame, weights, "sample_weight")
+        frame = tables.Frame(X) if _is_table(X) else None
+        columns = frame and (schema.columns or tables.input_columns(frame, y, weights))
+        for name in set(tables.named_columns(y)) & set(columns or ()):
+            raise ValueError(f"{name!r} is an input of this fit, so it cannot be the target")
+        y, targets = tables.read_beside(X, frame, y, "y", schema.targets)
+        if weights is not None:
+            weights, weight_names = tables.read_beside(X, frame, weights, "sample_weight")
+    elif isinstance(y, str):
+        raise TypeError(f"y is the column name {y!r:.60}, but X is not a data frame")
     else:
-        if isinstance(y, str):
-            raise TypeError(f"y is the column name {y!r:.60}, but X is not a data frame")
-        frame, targets, weight_names = None, None, None
         y, weights = real_array(y, "y"), None if weights is None else real_array(weights, "sample_weight")
 
-    flat, skipped = y.ndim == 1, None
+    flat, skipped, n_dropped = y.ndim == 1, None, 0
     design: Design
-    if frame is None:
+    if frame is not None:
+        y, weights = _checked_shapes(frame.n_rows, y, weights)
+        schema = schema._replace(flat=flat, targets=targets) if is_new else schema
+        schema, design, skipped, n_dropped = tables.training_design(
+            schema, frame, columns or [], y, weights, categorical
+        )
+    else:
         if categorical is not None and is_new:
             raise ValueError("categorical= names columns, so X must be a data frame")
         design = as_design(X)
         y, weights = _checked_shapes(design.shape[0], y, weights)
         if schema.drop_missing:
             design, skipped = _without_gaps(design, y, weights)
+            n_dropped = int(skipped.sum())
         if is_new:
             schema = Schema(design.shape[1], flat, schema.features, schema.drop_missing, targets=targets)
-    else:
-        y, weights = _checked_shapes(frame.n_rows, y, weights)
-        columns = schema.columns or [name for name in frame.columns if name not in taken]
-        skipped = frame.incomplete(columns) | _gaps(y, weights) if schema.drop_missing else None
-        if is_new:
-            ignored = np.zeros(frame.n_rows, dtype=bool) if skipped is None else skipped
-            levels = frame.levels(columns, declared_levels(categorical), ignored)
-            schema = Schema(len(columns), flat, schema.features, schema.drop_missing, columns, levels, targets)
-        design = frame.design(schema, schema.ordered_columns() if schema.columns else columns, skipped)
     if not is_new:
         _require_width(schema, design, frame is not None)
     if schema.n_inputs == 0:
         raise ValueError("X has no columns")
 
-    n_dropped = 0 if skipped is None else int(skipped.sum())
-    if skipped is not None and n_dropped:
+    if skipped is not None and design.shape[0] < len(y):
         y, weights = y[~skipped], None if weights is None else weights[~skipped]
     if targets or weight_names:
         beside = [*zip(targets or (), y.T, strict=False), *zip(weight_names or (), [weights], strict=False)]
@@ -119,33 +123,25 @@ def read_problem(
 
 
 def read_rows(schema: Schema, X: Any) -> tuple[Design, np.ndarray | None, bool]:
-    """The design of rows to predict; which rows were skipped for a missing value; and if X was a single row."""
+    """The design of rows to predict; which rows it leaves out as incomplete; and whether X was a single row."""
     skipped, single = None, False
-    if is_table := _is_table(X):
-        from .frames import Frame
+    if _is_table(X):
+        from . import tables
 
-        if not hasattr(X, "columns") and schema.n_inputs > 1:  # a series is one row, named by its index if any
-            single = True
+        if single := tables.is_one_row(schema, X):
             X = X.to_frame().T.infer_objects() if library_of(X) == "pandas" else np.asarray(X)[None]
-            is_table = _is_table(X)
-    if is_table:
-        frame = Frame(X)
-        if not hasattr(X, "columns") and schema.columns:
-            frame.alias(schema.columns[0])
-        names = schema.ordered_columns() if schema.columns else list(frame.columns)
-        skipped = frame.incomplete(names) if schema.drop_missing else None
-        design = frame.design(schema, names, skipped)
+    if is_table := _is_table(X):
+        design, skipped = tables.prediction_design(schema, X)
+    elif schema.levels:
+        design = Dense([], 0)
     else:
-        if library_of(X) != "scipy" and not schema.levels:
-            X = real_array(X, "X")
-        if isinstance(X, np.ndarray | np.generic) or library_of(X) == "scipy":
-            single = single or X.ndim == 0 or (X.ndim == 1 and schema.n_inputs > 1)
-            X = X.reshape((1, -1)) if single else X
-        design = Dense([], 0) if schema.levels else as_design(X)
-        if schema.drop_missing and not schema.levels:
+        X = X if library_of(X) == "scipy" else real_array(X, "X")
+        single = single or X.ndim == 0 or (X.ndim == 1 and schema.n_inputs > 1)
+        design = as_design(X.reshape((1, -1)) if single else X)
+        if schema.drop_missing:
             design, skipped = _without_gaps(design)
     _require_width(schema, design, is_table)
-    return schema.mapped(design), skipped, single
+    return schema.mapped(design), skipped if schema.drop_missing else None, single
 
 
 def require_finite_result(result: np.ndarray, design: Design) -> None:

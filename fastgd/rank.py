@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular, svdvals
-from scipy.sparse.csgraph import connected_components
+import scipy  # its submodules load on first use
 
 from .summary import column_norms, fold
 
@@ -20,9 +19,9 @@ class Basis:
 
     def __init__(self, matrix: np.ndarray, noise: np.ndarray, n_rows: int) -> None:
         # Where columns outnumber rows, their noise adds up in every direction.
-        noise = np.where(noise > 0, noise, 1.0) * max(1.0, np.sqrt(len(noise) / n_rows))
-        q, r, order = qr(matrix / noise, mode="economic", pivoting=True, overwrite_a=True)
-        rank = int(np.sum(svdvals(r) > 1))
+        noise = np.where(noise > 0, noise, 1.0) * max(1.0, np.sqrt(np.count_nonzero(matrix.any(axis=0)) / n_rows))
+        q, r, order = scipy.linalg.qr(matrix / noise, mode="economic", pivoting=True, overwrite_a=True)
+        rank = int(np.sum(scipy.linalg.svdvals(r) > 1))
         self.basic, self.free = order[:rank], order[rank:]
         self._q = q[:, :rank]
         self._triangle = r[:rank, :rank] * noise[self.basic]
@@ -39,10 +38,14 @@ class Basis:
         self.dependency = dependency * noise[self.free] / noise[self.basic, None]
         self.inverse = inverse / noise[self.basic, None]  # of the basic columns' triangle
 
+    def unexplained(self, targets: np.ndarray) -> np.ndarray:
+        """The norms of what the basic columns leave of the targets."""
+        return column_norms(targets - self._q @ (self._q.T @ targets))
+
     def _groups(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The basic and the free columns of each separate dependency, so that rounding cannot leak between them."""
         linked = (self.dependency != 0).astype(np.float32)
-        _, labels = connected_components(linked @ linked.T, directed=False)
+        _, labels = scipy.sparse.csgraph.connected_components(linked @ linked.T, directed=False)
         for label in np.unique(labels[linked.any(axis=1)]):
             yield np.flatnonzero(labels == label), np.flatnonzero(linked[labels == label].any(axis=0))
 
@@ -60,7 +63,7 @@ class Basis:
         for basic, free in self._groups():
             span = np.vstack([np.eye(len(basic)), self.dependency[np.ix_(basic, free)].T])
             rows = np.argsort(-np.abs(span).max(axis=1), kind="stable")  # heavy rows first keeps QR accurate
-            q, upper, columns = qr(span[rows], mode="economic", pivoting=True, overwrite_a=True)
+            q, upper, columns = scipy.linalg.qr(span[rows], mode="economic", pivoting=True, overwrite_a=True)
             to_coordinates[np.ix_(basic, basic)] = _solve(upper, np.eye(len(basic))[columns], trans="T")
             to_free[np.ix_(free, basic)] = q[np.argsort(rows)[len(basic) :]]
 
@@ -74,4 +77,4 @@ class Basis:
 
 
 def _solve(upper: np.ndarray, right: np.ndarray, trans: str = "N") -> np.ndarray:
-    return solve_triangular(upper, right, trans=trans) if right.size else right.copy()
+    return scipy.linalg.solve_triangular(upper, right, trans=trans) if right.size else right.copy()

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import checks
 from .design import Design, library_of
-from .features import FeatureMap
+from .features import FeatureMap, Mapped
 from .inputs import read_problem, read_rows, require_finite_result
 from .problem import Problem
 from .report import Report, describe_ending, report
@@ -240,13 +240,15 @@ class Fit:
         """The features that are constant or take part in a linear dependency."""
         return tuple(self.feature_names[j] for j in self._geometry.collinear) if self._geometry else None
 
-    @property
+    @cached_property
     def no_inference(self) -> str | None:
         """Why this fit has no standard errors, p values or intervals; None if it has them."""
         if self.ridge:
             return "ridge biases the coefficients"
         if not self.converged:
             return "the run is not known to have reached the optimum"
+        if self.method == "gd" and self._geometry and not self._geometry.is_least(self._solution.residual):
+            return "the run stopped short of the optimum by more than the noise allows; lower tol"
         if self.dof is not None and self.dof <= 0:
             return "no degrees of freedom are left"
         return None if self._geometry else 'this route builds no factor of X; method="qr" does'
@@ -376,6 +378,21 @@ def problem_for(fit: Fit, X: Any, y: Any, sample_weight: Any = None, *, mapped: 
     _, problem, _ = read_problem(fit._schema if mapped else fit._schema._replace(features=None), X, y, sample_weight)
     problem.require_rows(len(fit.target_names))
     return problem
+
+
+def mapped_inputs(fit: Fit, X: Any) -> np.ndarray:
+    """The columns of X that the fit's feature map takes."""
+    design, _, _ = read_rows(fit._schema, X)
+    return (
+        design.source.dense()[:, : design.source.shape[1] - design.n_plain]
+        if isinstance(design, Mapped)
+        else design.dense()
+    )
+
+
+def with_input_names(fit: Fit, names: list[str]) -> Fit:
+    """The fit of an array that was made from a table with these columns."""
+    return Fit(fit._solution, fit._model, fit._schema._replace(columns=names), fit.n_dropped)
 
 
 def summary_of(fit: Fit) -> tuple[Schema, Summary | None]:

@@ -22,6 +22,11 @@ class Schema(NamedTuple):
     levels: Levels | None = None
     targets: list[str] | None = None
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it has seen no data yet."""
+        return self.n_inputs < 0
+
     def ordered_columns(self) -> list[str]:
         """The inputs in the order of the design. A feature map takes the numeric ones, which then lead."""
         levels = self.levels or {}

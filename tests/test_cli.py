@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from oracles import descent, finish, lstsq, start_python
 
 import fastgd
-from fastgd.cli import tables
+from fastgd.cli import parquet, source, text
 from fastgd.cli.main import main
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3)).round(3)
@@ -37,8 +37,10 @@ def run(capfd, tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(tables, "_BLOCK_BYTES", 4096)
-    monkeypatch.setattr(tables, "_CHUNK_CELLS", 1000)
+    for module in (source, text):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 4096)
+    for module in (parquet, text):
+        monkeypatch.setattr(module, "CHUNK_CELLS", 1000)
 
 
 def theta(output):
@@ -84,6 +86,8 @@ UNSETTLED = {
     "utf-16": (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
     "own mark": (CLEAN + "1,none,3\n", ["--na", "none", "--missing", "drop"]),
     "own mark, spaces": ((CLEAN + "1,none,3\n").replace(",", " "), ["--na", "none", "--missing", "drop"]),
+    "a row of marks": (CLEAN + ",,\nNA,NA,NA\n", ["--missing", "drop"]),
+    "decimal commas, spaces": (CLEAN.replace(",", " ").replace(".", ","), ["--decimal", ","]),
     "#N/A first": (CLEAN + "#N/A,2,3\n", ["--missing", "drop"]),
     "? in a first row": ("1,?,3\n" + BODY, ["--missing", "drop"]),
     "word in a first row": ("1,x,3\n" + BODY, ["--no-header", "--na", "x", "--missing", "drop"]),
@@ -104,6 +108,35 @@ def test_what_cannot_be_settled_names_its_flag(run, content, flags):
 def test_an_extra_field_is_an_error_with_its_line(run, delimiter, count):
     content = "a,y\n" + "1,2\n" * count + "1,2,3\n" + "3,4\n"
     assert f"line {count + 2}" in run("fit", "data.csv", content=content.replace(",", delimiter), fails=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,y,note\n" + "1,2,ok\n" * 1500 + '2,3,"open\n' + "3,5,ok\n" * 9, "quote in column 'note' at row 1501"),
+        ("a y note\n1 2 ok\n 5 ok\n3 4 ok\n", "3 fields in row 2"),
+    ],
+)
+def test_rows_are_never_swallowed_or_shifted(run, content, message):
+    assert message in run("fit", "data.csv", "--drop", "note", content=content, fails=True)
+
+
+def test_marks_flags_and_line_breaks_in_text(run):
+    content = (
+        'a,on,kind,note,y\n1,True,p,"two\nlines",1\n2,False,q,,3\n-999.0,True,p,,9\n3,True,  NA ,,9\n4,False,p,,2\n'
+    )
+    flags = "--drop note --na -999 --na NA --missing drop --json --save m.json"
+    result = json.loads(run("fit", "data.csv", *flags.split(), content=content))
+    assert (list(result["coef"]), result["n_rows"], result["n_dropped"]) == (["a", "on", "kind=q"], 3, 2)
+    output = run("predict", "m.json", "data.csv", content="a,on,kind\n1,true,p\nNA,NA,NA\n,,\n4,false,p\n")
+    assert_allclose(np.array(output.split()[1:], float), [1, np.nan, np.nan, 2])
+
+
+def test_partitioned_parquet(run, tmp_path):
+    table = pd.DataFrame({"town": ["a b", "c", "a b", "c", None], "dose": [-1, -1, 0.5, 2, 2], "y": [0, 3, 3, 9, 7]})
+    table.to_parquet(tmp_path / "set", partition_cols=["town", "dose"])
+    result = json.loads(run("fit", "set", "--missing", "drop", "--json"))
+    assert (result["coef"], result["n_dropped"]) == (pytest.approx({"town=c": 3, "dose": 2}), 1)
 
 
 def test_late_decimals_levels_and_gaps(run, rng, small_chunks):
@@ -131,7 +164,7 @@ def test_gzip_parquet_folders_and_odd_names(run, tmp_path, small_chunks):
     assert "different columns" in run("fit", "d1.csv", "e.csv", content="a,y\n1,2\n", name="e.csv", fails=True)
 
 
-@pytest.mark.parametrize("codes", [[2, 10], [2**60, 2**60 + 1]])
+@pytest.mark.parametrize("codes", [[2, 10], [2**60, 2**60 + 1], ["1.1", "1.10"]])
 def test_codes_as_categories(run, codes):
     content = "code,y\n" + f"{codes[0]},1\n{codes[1]},4\n" * 2
     result = json.loads(run("fit", "data.csv", "--categorical", "code", "--json", "--save", "m.json", content=content))
@@ -182,7 +215,7 @@ def test_a_failed_run_leaves_files_whole(run, tmp_path, small_chunks):
         ("", "no rows"),
         ("a,y\n", "no rows"),
         ("a,a\n1,2\n", "two columns"),
-        (bytes(range(256)), "not text"),
+        (bytes(range(256)), "text in this encoding"),
     ],
 )
 def test_unusable_files(run, content, message):

@@ -83,7 +83,7 @@ def test_refusals(rng):
         fastgd.fit(da.from_array(X, chunks=10), y)
 
 
-@pytest.mark.parametrize("dtype", [str, "category"])
+@pytest.mark.parametrize("dtype", ["string", "category"])
 def test_a_level_in_one_partition_only(table, dtype):
     table["kind"] = ["m", "z"] * 99 + ["a", None]
     table.loc[:9, "kind"] = None
@@ -109,3 +109,8 @@ def test_a_worker_dies_in_mid_fit(table, tmp_path):
     assert (tmp_path / "died").exists()
     assert_array_equal(struck.theta, calm.theta)
     assert_allclose(struck.theta, lstsq(table[["a", "b"]], table.y))
+
+
+def test_score_reads_dask_frames_by_name(table):
+    fit = fastgd.fit(table, "y")
+    assert_allclose(fit.score(lazy_frame(table)[["w", "y", "b", "a"]], "y"), fit.r2)

@@ -188,3 +188,18 @@ def test_cost_of_several_targets(rng):
     X, y = problem(rng, k=2)
     theta = lstsq(X, y)
     assert_allclose(fastgd.cost(X, y, theta), np.mean((with_ones(X) @ theta - y) ** 2, axis=0) / 2)
+
+
+@pytest.mark.parametrize("engine", ["numba", "gram"])
+def test_a_start_at_the_optimum_of_timestamps_is_not_divergence(rng, landscape, engine):
+    for _ in range(20):
+        x = 1.7e9 + rng.integers(0, 1000, 20)
+        y = 0.37 * (x - 1.7e9) + 1e-3 * rng.normal(size=20)
+        assert gd(x, y, lr="auto", engine=engine, theta0=fastgd.fit(x, y).theta).r2 > 0.999
+
+
+def test_a_loose_tol_gives_no_standard_errors(rng):
+    X, y = problem(rng)
+    for target, tol in ((y, 0.1), (np.full(60, 0.1), 1e-6)):
+        fit = gd(X, target, lr="auto", tol=tol)
+        assert (fit.converged, fit.pvalues) == (True, None)

@@ -109,9 +109,10 @@ def test_the_unit_of_the_weights_is_free(rng, unit):
     assert_allclose(fastgd.fit(X, y, sample_weight=w * unit).theta, lstsq(X, y, w), rtol=1e-12)
 
 
-def test_a_close_fit_keeps_its_residual(rng):
-    X = rng.normal(size=(50_000, 3))
-    y = X @ [1, 2, 3] + 1e-9 * rng.normal(size=50_000)
+@pytest.mark.parametrize(("n", "d"), [(50_000, 3), (4000, 100)])
+def test_a_close_fit_keeps_its_residual(rng, n, d):
+    X = rng.normal(size=(n, d))
+    y = X.sum(axis=1) + 1e-9 * rng.normal(size=n)
     assert_allclose(fastgd.fit(X, y).rss, np.linalg.lstsq(with_ones(X), y)[1][0], rtol=1e-6)
 
 

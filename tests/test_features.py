@@ -82,3 +82,11 @@ def test_from_data_in_100_dimensions(rng):
     outputs = GaussianBasis.from_data(X, 10).transform(X)
     assert outputs.min() > 0.01
     assert np.linalg.matrix_rank(outputs) == 10
+
+
+def test_float32_rounding_is_no_noise_between_powers(rng):
+    years = np.arange(1950, 2026, dtype=np.float32)
+    y = (years - 1990.0) ** 3 + rng.normal(size=76)
+    assert_allclose(fastgd.fit(years, y, features=Polynomial(3)).theta, exact(years, y, degree=3), rtol=1e-12)
+    a, b = rng.normal(size=(2, 76)).astype(np.float32)
+    assert fastgd.fit(np.c_[a, b, a + b], y, features=Polynomial(2)).collinear == ("x0", "x1", "x2")

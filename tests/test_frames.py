@@ -128,6 +128,8 @@ def test_text_that_looks_like_numbers_or_dates(make, text):
     ("values", "message"),
     [
         (["1", "1", "oops", "1"], "'oops' at row 2"),
+        (["Ely", "Bath", "ely "], "both 'Ely' and 'ely '"),
+        (["S\u00e3o", "Sa\u0303o"], "may be one value"),
         ([f"name {chr(65 + i)}" for i in range(51)], "more than 50 different values"),
         ([datetime.datetime(2020, 1, day) for day in (1, 2)], "dates"),
         ([datetime.date(2020, 1, day) for day in (1, 2)], "dates"),
@@ -158,3 +160,26 @@ def test_pandas_indexes_rows_and_unnamed_columns(rng):
     assert_allclose(fit.predict(table.iloc[4][::-1]), fit.predict(table.to_numpy()[4, :2]))
     with pytest.raises(ValueError, match=r"unique|two columns"):
         fastgd.fit(table[[0, 0]], table[2])
+
+
+def test_targets_and_rows_are_matched_by_name(make, columns):
+    fit = fastgd.fit(make(columns), ["price", "size"])
+    assert_allclose(fit.score(make(columns), ["size", "price"]), fit.r2)
+    with pytest.raises(ValueError, match="'rooms' is an input"):
+        fastgd.fit(make(columns), "price").score(make(columns), "rooms")
+    table = pd.DataFrame(columns)
+    line = fastgd.fit(table["size"], table["price"])
+    assert_allclose(line.predict(table.iloc[3]), line.predict(columns["size"][3]), strict=True)
+    with pytest.raises(ValueError, match="no column 'size'"):
+        line.predict(table["rooms"])
+
+
+def test_rows_of_zero_weight_bring_no_level(make, columns):
+    w = np.array(columns["town"]) != "bath"
+    fit = fastgd.fit(make(columns), "price", sample_weight=w)
+    assert (fit.levels, fit.n_dropped) == ({"town": ("ely", "york")}, 0)
+    assert_allclose(fit.theta, lstsq(encoded(columns)[w][:, [0, 2, 3, 4]], np.array(columns["price"])[w]))
+
+
+def test_a_pandas_index_in_an_arrow_table_is_no_input(columns):
+    assert len(fastgd.fit(pa.table(pd.DataFrame(columns).sample(frac=1, random_state=0)), "price").coef) == 5

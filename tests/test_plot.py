@@ -45,7 +45,9 @@ def test_cost_predictions_residuals_and_basis(run):
     fitted = run.theta[0] + run.theta[1] * x
     assert_allclose(plot.predicted(run, x, y).lines[0].get_data(), [y, fitted])
     assert_allclose(plot.residuals(run, x, y).lines[0].get_data(), [fitted, y - fitted])
-    assert_allclose([line.get_ydata() for line in plot.basis(fastgd.Polynomial(2), x).lines], [x, x**2])
+    table = pd.DataFrame({"y": y, "x": x})
+    first, second = plot.basis(fastgd.fit(table, "y", features=fastgd.Polynomial(2)), table).lines
+    assert_allclose(second.get_ydata(), np.linspace(x[0], x[-1], len(first.get_xdata())) ** 2)
 
 
 def test_surface_and_contour_show_path_and_optimum(run):
@@ -63,7 +65,7 @@ def test_surface_and_contour_show_path_and_optimum(run):
 def test_gif(run, tmp_path, kind):
     path = plot.animate(run, x, y, tmp_path / "run.gif", kind=kind, n_frames=4, frames_dir=tmp_path / "frames")
     frames = iio.imread(path, index=None)
-    assert frames.shape[:3] == (5, 440, 1680 if kind == "all" else 560)
+    assert frames.shape[:3] == (5, 450, 1650 if kind == "all" else 550)
     assert iio.immeta(path)["loop"] == 0
     kept = [iio.imread(png) for png in sorted((tmp_path / "frames").iterdir())]
     assert len(kept) == 5

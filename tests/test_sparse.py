@@ -10,6 +10,11 @@ import fastgd
 from fastgd import memory
 
 
+def lstsq_wide(X, y):
+    coef = np.linalg.pinv(X - X.mean(axis=0), rcond=1e-10) @ (y - y.mean(axis=0))
+    return np.concatenate([[y.mean(axis=0) - X.mean(axis=0) @ coef], coef])
+
+
 def one_hot(rng, n, levels):
     chance = 1 / np.arange(1, levels + 1)
     columns = rng.choice(levels, (n, 2), p=chance / chance.sum()) + np.array([0, levels])
@@ -88,8 +93,27 @@ def test_wide(rng, form, repeated):
     X, y = problem(rng, 20, 50_000, k=2)
     X[1] = X[0] if repeated else X[1]
     fit = fastgd.fit(form(X), y)
-    coef = np.linalg.pinv(X - X.mean(axis=0), rcond=1e-10) @ (y - y.mean(axis=0))
+    coef = lstsq_wide(X, y)[1:]
     assert_allclose(fit.predict(X), (X - X.mean(axis=0)) @ coef + y.mean(axis=0), atol=1e-8 * y.std())
-    if fit.method != "cg":
-        assert_allclose(fit.coef, coef, atol=1e-12)
-        assert fit.rank == 20 - repeated
+    assert_allclose(fit.coef, coef, atol=1e-12)
+    assert fit.rank == 20 - repeated
+
+
+def test_near_copies_among_dense_columns_are_not_overlooked(rng):
+    start, duration = 1.7e15 + rng.uniform(0, 3e13, 6000).round(), rng.integers(0, 2000, 6000)
+    X = sp.hstack([one_hot(rng, 6000, 400)[0], np.c_[start, start + duration]])
+    assert fastgd.fit(X, duration).r2 > 1 - 1e-6
+    a, b = rng.normal(size=(2, 200))
+    assert fastgd.fit(np.c_[a, a + 1e-6 * b], a + b, method="cg", tol=1e-2).r2 > 1 - 1e-4
+
+
+@pytest.mark.parametrize("method", ["auto", "qr"])
+def test_a_repeated_sparse_row_keeps_the_least_norm(rng, method):
+    X, y = sp.random_array((40, 100_000), density=1e-4, random_state=0, format="csr"), rng.normal(size=40)
+    rows = [*range(40), 0]
+    assert_allclose(fastgd.fit(X[rows], y[rows], method=method).theta, lstsq_wide(X.toarray(), y), atol=1e-10)
+
+
+def test_empty_columns_add_no_noise(rng):
+    x = rng.normal(1000, 0.003, 30).astype(np.float32)
+    assert fastgd.fit(np.c_[x, np.zeros((30, 3000), np.float32)], x).coef[0] == pytest.approx(1)

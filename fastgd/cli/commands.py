@@ -24,7 +24,8 @@ from ..result import Fit, load
 from ..solvers.direct import EXACT_METHODS
 from ..sources.accumulator import Accumulator
 from ..sources.survey import all_levels, needs_survey, survey
-from .tables import Source
+from .layout import is_short_number
+from .source import Source
 
 _PLOT_ROWS = 20_000
 _MOST_STREAMED_LEVELS = 2000  # beyond this, a sparse fit in memory costs less than a dense factor
@@ -60,6 +61,10 @@ def _choose_columns(source: Source, flags: argparse.Namespace) -> tuple[list[str
     target = flags.target or others[-1]
     beside = [target] + [flags.weights] * bool(flags.weights)
     source.require(beside)
+    if not flags.target and target in source.text_columns:
+        raise ValueError(
+            f"The last column, {target!r}, is not plain numbers. Name the target with --target, or pass --decimal ,"
+        )
     inputs = [name for name in chosen or others if name not in beside + dropped]
     for name in set(inputs) & set(source.unnamed) - set(chosen):
         raise ValueError(
@@ -82,13 +87,15 @@ def _find_levels(source: Source, names: list[str], target: str, flags: argparse.
         )
 
     found = levels()
-    short = {name for name in numeric if all(_is_short_number(level) for level in found.get(name, ()))}
+    short = {name for name in numeric if _are_plain_numbers(found.get(name, []))}
     source.text_columns -= short
     return levels() if short else found
 
 
-def _is_short_number(level: Any) -> bool:
-    return isinstance(level, str) and len(level) <= 15 and level.lstrip("-").replace(".", "", 1).isdecimal()
+def _are_plain_numbers(levels: list[Any]) -> bool:
+    """Whether levels can be read as numbers, and so be ordered as such, without any two merging."""
+    texts = [level for level in levels if isinstance(level, str)]
+    return all(map(is_short_number, texts)) and len(set(map(float, texts))) == len(texts)
 
 
 def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespace) -> Fit:
@@ -108,7 +115,8 @@ def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespac
         try:  # in memory, where a fit can be refined
             return fit(_rows(source, names), target, sample_weight=flags.weights, **reading, **model, **descent)
         except BadRowError as error:
-            raise ValueError(f"{error.before}{error.row + 1} of the data{error.after}") from None
+            place = "the data" if len(source.files) == 1 else "all the files together"
+            raise ValueError(f"{error.before}{error.row + 1} of {place}{error.after}") from None
     accumulator = Accumulator(**reading)
     for _ in _each_chunk(source, names, lambda table: accumulator.update(table, target, flags.weights)):
         pass

@@ -1,6 +1,7 @@
 """The entry point: run a command, and turn what goes wrong into a line on stderr."""
 
 import gc
+import io
 import os
 import re
 import sys
@@ -45,6 +46,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def program() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has every character
     status = main()
     gc.freeze()  # collecting Numba's objects at exit would take a tenth of a second
     sys.exit(status)

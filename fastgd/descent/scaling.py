@@ -47,6 +47,8 @@ def scaled(moments: Moments, size: int, intercept: bool, extent: np.ndarray | No
     """Divide by the range if an `extent` is given, else by the standard deviation. Constants are not divided."""
     spread = moments.centred[1:size] / np.sqrt(moments.weight) if extent is None else extent[1] - extent[0]
     spread = np.where(moments.centred[1:size] > moments.noise[1:size], spread, 1.0)
+    for column in np.flatnonzero(np.abs(np.log10(spread)) > 153)[:1]:
+        raise ValueError(f"Column {column} of X has a spread beyond 1e±150, which descent cannot scale. Rescale it")
     return Scaling(moments.mean * intercept, np.r_[float(intercept), spread**-2.0])
 
 

@@ -76,7 +76,7 @@ def _descend(
     if problem is not None and (run.overflowed or not np.isfinite(residuals).all() or not run.n_steps):
         problem.design.require_finite()
     start_cost, end_cost = landscape.cost(ends, residuals)
-    if not (run.overflowed or has_diverged(landscape, plan, start_cost, end_cost)):
+    if not (run.overflowed or has_diverged(landscape, plan, start, start_cost, end_cost)):
         return _solution(run, engine, landscape, options, residuals[1]), None
 
     step = run.n_steps + run.overflowed

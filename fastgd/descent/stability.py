@@ -9,18 +9,20 @@ from .plan import Plan
 NOISE_ALLOWANCE = 10  # mini-batches have diverged above this multiple of the reference cost
 
 
-def _batch_curvature(problem: Problem, landscape: Landscape, plan: Plan) -> float:
-    """The expected smoothness of the smallest batch: between the steepest row's and that of all rows."""
-    n, size = plan.n_rows, plan.last_batch_size if plan.shuffled else 1  # unshuffled batches may be all alike
-    row_share = (n - size) / (size * (n - 1))
-    return row_share * steepest_row(problem, landscape) + (1 - row_share) * landscape.curvature()[1]
-
-
 def stable_rate(problem: Problem | None, landscape: Landscape, plan: Plan) -> float:
     """For a full batch, the limit of the stable rates. For mini-batches, a rate that is stable."""
+    greatest = landscape.curvature()[1] or 1.0
     if plan.full_batch or problem is None:
-        return 2 / (landscape.curvature()[1] or 1.0)
-    return 1 / (_batch_curvature(problem, landscape, plan) or 1.0)
+        return 2 / greatest
+    n, steepest = plan.n_rows, steepest_row(problem, landscape)
+
+    def smoothness(size: int) -> float:
+        """The expected curvature of a batch: between the steepest row's and that of all rows."""
+        row_share = (n - size) / (size * (n - 1)) if plan.shuffled else 1  # unshuffled rows may be all alike
+        return row_share * steepest + (1 - row_share) * greatest or 1.0
+
+    # The short last batch comes once an epoch, so it need only stay within its limit.
+    return min(1 / smoothness(plan.batch_size), 2 / smoothness(plan.last_batch_size))
 
 
 def fast_rate(problem: Problem | None, landscape: Landscape, plan: Plan) -> float:
@@ -31,13 +33,18 @@ def fast_rate(problem: Problem | None, landscape: Landscape, plan: Plan) -> floa
     return min(2 / (least + greatest), 1.8 / greatest) if greatest else 1.0
 
 
-def has_diverged(landscape: Landscape, plan: Plan, start_cost: np.ndarray, end_cost: np.ndarray) -> bool:
+def has_diverged(
+    landscape: Landscape, plan: Plan, start: np.ndarray, start_cost: np.ndarray, end_cost: np.ndarray
+) -> bool:
     moments, k = landscape.moments, landscape.n_targets
-    rounding = (1e-12 * moments.uncentred[-k:]) ** 2 / moments.weight
-    if plan.full_batch:
-        return not np.all(end_cost <= start_cost * (1 + 1e-9) + rounding)
-    cost_of_mean = moments.centred[-k:] ** 2 / moments.weight / 2
-    return not np.all(end_cost <= NOISE_ALLOWANCE * np.maximum(start_cost, cost_of_mean) + rounding)
+    reference = start_cost
+    if not plan.full_batch:
+        reference = NOISE_ALLOWANCE * np.maximum(start_cost, moments.centred[-k:] ** 2 / moments.weight / 2)
+    # A residual is rounded in proportion to the terms that cancel in it.
+    terms = moments.uncentred[-k:] / np.sqrt(moments.weight) + np.abs(start[:, 0])
+    if len(moments.uncentred) > 1 + k:
+        terms = terms + np.abs(start[:, 1:]) @ moments.uncentred[1:-k] / np.sqrt(moments.weight)
+    return not np.all(np.sqrt(end_cost) <= np.sqrt(reference) * (1 + 1e-9) + 1e-13 * terms)
 
 
 def explain_divergence(plan: Plan, lr: float, stable: float, step: int, symptom: str, scaled: bool) -> str:

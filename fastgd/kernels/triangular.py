@@ -12,6 +12,7 @@ from .jit import Matrix, OutMatrix, OutVector, Vector, helper, kernel
 from .vectors import add_multiple, dot
 
 EPS = float(np.finfo(np.float64).eps)
+DERIVED = np.nextafter(EPS, 0)  # the precision that marks a column computed in float64 from the others
 MEAN, CENTRED, UNCENTRED, NOISE = range(4)  # the rows of a table of moments
 _POWER_STEPS = 3
 

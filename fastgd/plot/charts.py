@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import real_matrix
 from ..features import FeatureMap
-from ..result import Fit, problem_for
+from ..result import Fit, mapped_inputs, problem_for
 from ..solution import History
 from . import style
 
@@ -96,9 +96,9 @@ def basis(features: FeatureMap | Fit, X: Any, ax: Any = None) -> Any:
     feature_map = features.features if isinstance(features, Fit) else features
     if not isinstance(feature_map, FeatureMap):
         raise ValueError("plot.basis needs a feature map, or a fit that was made with features=")
-    X = real_matrix(X, "X")
+    X = mapped_inputs(features, X) if isinstance(features, Fit) else real_matrix(X, "X")
     one_input = X.shape[1] == 1
-    X = np.sort(X, axis=0) if one_input else X
+    X = np.linspace(float(X.min()), float(X.max()), _CURVE_POINTS)[:, None] if one_input else X
     outputs = feature_map.transform(X)
     names = feature_map.names(["x"] if one_input else [f"x{j}" for j in range(X.shape[1])])
     ax = style.axes(ax, "x" if one_input else "row", "output")

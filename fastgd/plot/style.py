@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 DATA, MODEL, OPTIMUM, GUIDE = "#3b6ea5", "#d1495b", "#f2b134", "#6b7280"
-PANEL_INCHES = 5.6, 4.4
+PANEL_INCHES = 5.5, 4.5
 
 
 def new_figure(n_panels: int = 1) -> Figure:

@@ -1,28 +1,34 @@
 """Conjugate gradients on the normal equation of the centred, unit-norm columns, without forming it.
 
 The error in the fitted values is at most ‖gradient‖ / σ, for the least singular value σ. The Ritz values give
-σ only once the iteration has met it, so a σ as small as `_UNSEEN` is allowed for until then.
+σ only once the iteration has met it, so a σ as small as `_UNSEEN` is allowed for until then. Far smaller ones
+come from near copies among dense columns, such as start and end times, so those columns are factored in blocks.
 """
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
+from scipy.linalg import eigvalsh_tridiagonal, svdvals
 
+from ..design import Sparse, as_design
 from ..kernels.triangular import EPS
 from ..problem import Problem
 from ..progress import progress_bar
+from ..rank import Basis
 from ..solution import Model, Solution
 from ..summary import Moments
 from .gradient import Rows
 from .moments import column_moments
 from .residuals import residual_norms
+from .summarise import summarise
 
 MOST_STEPS = 20_000
 _UNSEEN = 1e-4
 _FLOOR = 50 * EPS  # a gradient this small, relative to its terms, is rounding
 _RESTARTS = 4
+_BLOCK = 64
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
@@ -42,12 +48,33 @@ class _Scaled:
         active = norms > moments.noise[:size]
         self.scale = np.divide(1, np.hypot(norms, np.sqrt(self.penalty)), out=np.zeros(size), where=active)
         self.noise = moments.noise[:size] * self.scale
+        stored = problem.design.csr if isinstance(problem.design, Sparse) else self.rows.matrix
+        self.known_sigma = _least_sigma_of_blocks(problem, stored, model, self.scale)
         self._zeros = np.zeros((problem.n_rows, 1))
 
     def gradient(self, u: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
         """Without y, the Hessian times u."""
         theta = u * self.scale
         return (self.rows.gradient(theta[None], self._zeros if y is None else y)[0] + self.penalty * theta) * self.scale
+
+
+def _least_sigma_of_blocks(problem: Problem, matrix: Any, model: Model, scale: np.ndarray) -> float:
+    """The least singular value above the noise within blocks of neighbouring dense columns."""
+    least, columns = 1.0, np.arange(problem.n_features)
+    if not isinstance(matrix, np.ndarray):
+        sample = matrix[:: problem.n_rows // 100 + 1]
+        columns = np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] / 2)
+    for start in range(0, len(columns) - 1, _BLOCK - 1):
+        block = columns[start : start + _BLOCK]
+        design = as_design(matrix[:, block[0] : block[-1] + 1] if isinstance(matrix, np.ndarray) else matrix[:, block])
+        design.precision = problem.design.precision[block]
+        summary = summarise(problem.with_design(design))
+        summary = summary if model.intercept else summary.through_origin()
+        triangle = summary.factor[1:, 1 : summary.size]
+        rank = len(Basis(triangle, summary.moments.noise[1 : summary.size], summary.n_rows).basic)
+        penalised = np.vstack([triangle, math.sqrt(model.ridge) * np.eye(len(block))]) * scale[1 + block]
+        least = min([least, *svdvals(penalised)[:rank]])
+    return least
 
 
 def _least_ritz_value(lengths: list[float], ratios: list[float]) -> float:
@@ -101,7 +128,7 @@ def _solve_target(
 ) -> tuple[np.ndarray, int, bool]:
     """Solve for a target of unit spread. Each restart replaces the recurred gradient by the true one."""
     u = np.zeros(len(system.scale))
-    steps, sigma, only_noise = 0, 1.0, False
+    steps, sigma, only_noise = 0, system.known_sigma, False
     for restart in range(_RESTARTS + 1):
         residual = -system.gradient(u, y)
         size = math.sqrt(_dot(residual, residual))
@@ -111,7 +138,8 @@ def _solve_target(
             break
         taken, least, only_noise = _iterate(system, u, residual, goal, budget - steps, report)
         steps, sigma = steps + taken, min(sigma, least)
-    return u * system.scale, steps, size <= (system.noise.max() if only_noise else min(tol * sigma, 10 * goal))
+    reached = size <= min(tol * sigma, 10 * goal)
+    return u * system.scale, steps, reached or (only_noise and size <= system.noise.max() < system.known_sigma / 1e4)
 
 
 def solve_cg(problem: Problem, model: Model, tol: float, budget: int = MOST_STEPS) -> Solution:

@@ -6,7 +6,9 @@ import numpy as np
 
 from .. import memory
 from ..kernels.refinement import back_substitute
+from ..kernels.triangular import DERIVED, EPS
 from ..problem import Problem
+from ..rank import Basis
 from ..solution import Model, Solution
 from ..summary import Summary, column_norms, fold
 from .moments import target_moments
@@ -38,6 +40,20 @@ def _svd_slopes(factor: np.ndarray, norms: np.ndarray) -> np.ndarray:
     return slopes[1:]
 
 
+def _trusting_inputs(summary: Summary, model: Model) -> Summary:
+    """Forget the rounding of float32 inputs that are independent by themselves.
+
+    Their powers were computed from the rounded values, so that rounding is no noise between them.
+    """
+    inputs = np.flatnonzero(summary.precision != DERIVED) + 1
+    if len(inputs) == summary.size - 1 or summary.precision.max() <= EPS:
+        return summary
+    system = summary if model.intercept else summary.through_origin()
+    rank = len(Basis(system.factor[1:, inputs], system.moments.noise[inputs], system.n_rows).basic)
+    independent = rank == np.count_nonzero(system.moments.centred[inputs])
+    return summary.replace(precision=np.minimum(summary.precision, EPS)) if independent else summary
+
+
 def solve_summary(summary: Summary, model: Model, problem: Problem | None = None, svd: bool = False) -> Solution:
     """Solve, and refine on the problem's data if they are at hand."""
     system = summary if model.intercept else summary.through_origin()
@@ -45,8 +61,8 @@ def solve_summary(summary: Summary, model: Model, problem: Problem | None = None
     if not system.clearly_independent:
         if problem is not None and summary.gram_error:
             return solve_summary(summarise(problem, limit=0), model, problem, svd)
-        from ..rank import Basis
-
+        if (trusted := _trusting_inputs(summary, model)) is not summary:
+            return solve_summary(trusted, model, problem, svd)
         basis = Basis(factor[1:, 1:size], system.moments.noise[1:size], system.n_rows)
         if len(basis.basic) < np.count_nonzero(system.moments.centred[1:size]):
             slopes = basis.least_norm(factor[1:, size:], model.ridge)

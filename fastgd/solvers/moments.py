@@ -33,9 +33,9 @@ def column_moments(problem: Problem) -> Moments:
 
     weight, n_rows, targets = target_moments(problem)
     count, stored, first, squares = sums_about(np.zeros(problem.n_features))
-    if not np.isfinite(squares).all():
+    if not np.isfinite(squares).all() or np.any((squares < 1e-305) & (first != 0)):
         design.require_finite()
-        raise ValueError("X is sparse and holds values beyond 1e150, whose squares overflow. Rescale them")
+        raise ValueError("X is sparse and holds values beyond 1e±150, whose squares leave float64. Rescale them")
     mean, uncentred = first / weight, np.sqrt(squares)
     centred = squares - first * mean
     if np.any(centred < 0.01 * squares):  # the subtraction cancelled, so sum again about the means

@@ -8,6 +8,7 @@ import numpy as np
 from ..features import Mapped
 from ..kernels.refinement import correct
 from ..kernels.residual import add_exact_gradient, add_plain_gradient
+from ..kernels.triangular import EPS
 from ..problem import Problem
 from ..summary import Summary
 from .summarise import DOUBLE_ERROR, GRAM_LIMIT
@@ -95,7 +96,11 @@ def refine(
         moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
         if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
             contraction = max(contraction, 30 * moved)
-        if moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL) or moved > previous / 2:
+        settled = moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL)
+        # The residual was found by subtracting this step's share, which is only as good as the factor.
+        spread = summary.moments.centred[summary.size :]
+        measured = moved <= 4 * EPS or np.all(moved * math.sqrt(contraction / _RSS_GOAL) * spread <= residual)
+        if (settled and measured) or moved > previous / 2:
             break
         previous = moved
     return residual

@@ -22,21 +22,18 @@ def factor_work(n_rows: int, n_columns: int) -> float:
     return (n_rows + n_columns / 2) * n_columns * (0.5 + n_columns / 80)
 
 
-def _solve_by_factor(problem: Problem, model: Model, method: str) -> Solution:
-    if problem.n_features > max(problem.n_rows, _NARROW):
-        from .wide import solve_wide
+def _solve_by_factor(problem: Problem, model: Model, method: str) -> Solution | None:
+    if problem.n_features <= max(problem.n_rows, _NARROW):
+        return solve_direct(problem, model, method)
+    from .wide import solve_wide
 
-        if solution := solve_wide(problem, model, method):
-            return solution
-    return solve_direct(problem, model, method)
+    return solve_wide(problem, model, method)
 
 
 def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solution:
     """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
-    if method != "auto":
-        return _solve_by_factor(problem, model, method)
     n, d = problem.design.shape
-    if d <= _NARROW and not isinstance(problem.design, Sparse):
+    if d <= _NARROW and (method != "auto" or not isinstance(problem.design, Sparse)):
         return solve_direct(problem, model, method)
     side = min(n, d)
     affordable = memory.fits(factor_floats(side, side))
@@ -44,22 +41,18 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solut
     direct_work = factor_work(side if sparse_dual else max(n, d), side)
     # A factor also gives least-norm slopes and standard errors, so it is worth a few seconds of dense work.
     worth = 3e7 if isinstance(problem.design, Sparse) else 5e9
-    if affordable and direct_work <= max(worth, _TYPICAL_STEPS * pass_work(problem)):
-        if not sparse_dual or d <= _NARROW:
-            return _solve_by_factor(problem, model, method)
-        from .wide import solve_wide
-
-        if solution := solve_wide(problem, model, method):
-            return solution
+    cheap = affordable and direct_work <= max(worth, _TYPICAL_STEPS * pass_work(problem))
+    if (cheap or method != "auto") and (solution := _solve_by_factor(problem, model, method)):
+        return solution
     from .cg import MOST_STEPS, solve_cg
 
     budget = min(int(direct_work / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS) if affordable else MOST_STEPS
     solution = solve_cg(problem, model, DEFAULT_TOL, budget)
     if solution.converged:
         return solution
-    if not affordable:
-        raise ValueError(
-            f"X is too ill-conditioned for conjugate gradients ({solution.n_iter:,} steps did not converge), and a "
-            f'factor of {side:,} columns does not fit in memory. Add a ridge, or accept less with method="cg" and tol'
-        )
-    return _solve_by_factor(problem, model, method)
+    if affordable and (factored := _solve_by_factor(problem, model, "normal")):
+        return factored
+    raise ValueError(
+        f"X is too ill-conditioned for conjugate gradients ({solution.n_iter:,} steps did not converge), and a factor "
+        f'of {side:,} columns does not fit in memory. Remove nearly equal columns, add a ridge, or use method="cg"'
+    )

@@ -15,6 +15,8 @@ from ..summary import column_norms
 from .moments import column_moments
 from .summarise import GRAM_LIMIT
 
+_MOST_DENSE_FLOATS = 2**23
+
 
 def _solve_dual(rows: Any, targets: np.ndarray, level: np.ndarray, ridge: float, noise: float) -> np.ndarray | None:
     """Slopes Aᵀ(AAᵀ + ridge)⁻¹b, where A is `rows` less their part along `level`. None if ill-conditioned."""
@@ -40,10 +42,10 @@ def _solve_dual(rows: Any, targets: np.ndarray, level: np.ndarray, ridge: float,
 
 
 def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
-    """The least-norm solution. None for sparse X whose rows are too close to dependent for the dual."""
+    """The least-norm solution. None where "auto" had better iterate: large sparse X with dependent rows."""
     n, d = problem.design.shape
     design = problem.design
-    floats = 4 * n * n + (0 if isinstance(design, Sparse) else 5 * n * d)
+    floats = 4 * n * n + (0 if isinstance(design, Sparse) else n * d)
     memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", 'Use method="cg".')
     moments = column_moments(problem)
     mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
@@ -61,16 +63,19 @@ def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
     level = roots[:, 0] / column_norms(roots) * model.intercept
     noise, ridge = moments.noise[1 : 1 + d] / unit, model.ridge / unit / unit
 
-    dual_first = method in ("auto", "normal") or isinstance(design, Sparse)
-    slopes = _solve_dual(rows, targets, level, ridge, noise.max()) if dual_first else None
-    method, rank = "normal", None if ridge else len(present)
+    slopes = _solve_dual(rows, targets, level, ridge, noise.max()) if method in ("auto", "normal") else None
+    route, rank = "normal", None if ridge else len(present)
     if slopes is None:
-        if isinstance(design, Sparse):
+        used = np.unique(rows.indices) if isinstance(design, Sparse) else np.arange(d)
+        if method == "auto" and isinstance(design, Sparse) and n * len(used) > _MOST_DENSE_FLOATS:
             return None
-        basis = Basis(rows - np.outer(level, level @ rows), noise, len(present))
-        slopes, method, rank = basis.least_norm(targets, ridge), "svd", len(basis.basic) + model.intercept
+        memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", 'Use method="cg".')
+        block = rows[:, used].toarray() if isinstance(design, Sparse) else rows
+        basis = Basis(block - np.outer(level, level @ block), noise[used], len(present))
+        slopes, route, rank = np.zeros((d, targets.shape[1])), "svd", len(basis.basic) + model.intercept
+        slopes[used] = basis.least_norm(targets, ridge)
     errors = targets - rows @ slopes
     residual = column_norms(errors - np.outer(level, level @ errors))
     slopes /= unit
     theta = np.vstack([mean[1 + d :] - mean[1 : 1 + d] @ slopes, slopes])
-    return Solution(theta, residual, moments, method, rank=rank)
+    return Solution(theta, residual, moments, route, rank=rank)

@@ -73,7 +73,7 @@ def _boxed_partition(X: Any, y: Any, weights: Any, task: Callable[..., Any]) -> 
 def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any:
     import dask.dataframe as dd
 
-    from ..frames import named_columns
+    from ..tables import named_columns
 
     for name, value in (("y", y), ("sample_weight", weights)):
         alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions

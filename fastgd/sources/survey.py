@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from .. import categories
-from ..frames import Frame, named_columns
+from ..frames import Frame
 from ..inputs import read_problem
 from ..schema import Levels, Schema
+from ..tables import input_columns
 
 
 class Found(NamedTuple):
@@ -20,8 +21,7 @@ class Found(NamedTuple):
 def needs_survey(sample: Any, y: Any, weights: Any, categorical: Any) -> bool:
     """Whether a table with this sample's dtypes has categorical columns of unknown levels."""
     frame, declared = Frame(sample), categories.declared_levels(categorical)
-    taken = (named_columns(y) or []) + (named_columns(weights) or [])
-    inputs = [name for name in frame.columns if name not in taken]
+    inputs = input_columns(frame, y, weights)
     return not all(declared.get(name) for name in frame.categorical_columns(inputs, declared))
 
 
@@ -51,4 +51,7 @@ def all_levels(surveys: Iterable[dict[str, Found]]) -> Levels:
                     f"Column {name!r} {categories.MANY_LEVELS}, such as {found.levels[0]!r}. "
                     f"{categories.MANY_LEVELS_REMEDY}"
                 )
+    for name, found in whole.items():
+        if found.guessed:
+            categories.require_one_spelling(name, found.levels)
     return {name: found.levels for name, found in whole.items() if found.levels}
