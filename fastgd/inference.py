@@ -68,9 +68,12 @@ class Geometry:
         centred, noise = rows - moments.mean[self._columns], moments.noise[self._columns]
         along = column_norms(centred[:, basis.basic] @ basis.inverse, axis=1)
         at_mean = 1 / math.sqrt(moments.weight)
+        spread = np.sqrt(1 + (along / at_mean) ** 2) * at_mean if self._intercept else along
+        if not len(basis.free):
+            return spread
         gap = np.abs(centred[:, basis.free] - centred[:, basis.basic] @ basis.dependency)
         slack = np.outer(along + at_mean, noise[basis.free] + noise[basis.basic] @ np.abs(basis.dependency))
-        return np.where(np.all(gap <= _ESTIMABLE * slack, axis=1), np.hypot(along, at_mean * self._intercept), np.nan)
+        return np.where(np.all(gap <= _ESTIMABLE * slack, axis=1), spread, np.nan)
 
     @cached_property
     def spread_of_theta(self) -> np.ndarray:

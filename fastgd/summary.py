@@ -12,10 +12,12 @@ _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
 def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
     """Euclidean norms whose squares may overflow or vanish."""
-    largest = np.maximum(np.abs(matrix).max(axis, initial=0.0, keepdims=True), 1e-300)
-    with np.errstate(invalid="ignore"):
-        norms = np.linalg.norm(matrix / largest, axis=axis, keepdims=True) * largest
-    return np.where(np.isinf(largest), np.inf, norms).squeeze(axis)
+    moved = np.moveaxis(matrix, axis, -1)
+    with np.errstate(over="ignore"):
+        norms = np.sqrt(np.einsum("...i,...i", moved, moved, dtype=np.float64))[None]
+        unsure = ~((norms > 1e-140) & (norms < 1e140))
+        norms[unsure] = np.hypot.reduce(moved[None][unsure], axis=-1, initial=0.0)
+    return norms[0]
 
 
 def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +28,7 @@ def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> t
     overlap = size if triangular else 0
     upper, reflectors, blocks, _ = dtpqrt(overlap, min(size, 32), factor[:, :size], rows[:, :size])
     top, left, _ = dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
-    return np.ascontiguousarray(np.hstack([upper, top])), np.hypot.reduce(left, axis=0, initial=0.0)
+    return np.ascontiguousarray(np.hstack([upper, top])), column_norms(left)
 
 
 class Moments(NamedTuple):
