@@ -1,4 +1,4 @@
-"""A fit's summary table, as text and as HTML. It reads only the fit's public attributes."""
+"""A fit as text, as HTML and as JSON values, from its public attributes alone."""
 
 import html
 import math
@@ -101,3 +101,24 @@ def report(fit: Any) -> Report:
     result = Report("\n\n".join(text + notes))
     result.html = "".join(markup + [f"<p>{html.escape(note)}</p>" for note in notes])
     return result
+
+
+def as_dict(fit: Any) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        value = np.asarray(value).tolist()
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    def by_name(values: np.ndarray | None, names: tuple[str, ...]) -> dict[str, Any] | None:
+        return None if values is None else dict(zip(names, plain(values), strict=True))
+
+    terms = ("(intercept)",) * fit.fit_intercept + fit.feature_names
+    figures = "intercept r2 adjusted_r2 cost rss mse n_rows n_dropped rank condition method engine n_iter converged"
+    return {
+        "targets": list(fit.target_names),
+        "coef": by_name(fit.coef, fit.feature_names),
+        **{name: plain(getattr(fit, name)) for name in figures.split()},
+        "stderr": by_name(fit.stderr, terms),
+        "pvalues": by_name(fit.pvalues, terms),
+    }

@@ -12,7 +12,7 @@ from .design import Design, library_of
 from .features import FeatureMap, Mapped
 from .inputs import read_problem, read_rows, require_finite_result
 from .problem import Problem
-from .report import Report, describe_ending, report
+from .report import Report, as_dict, describe_ending, report
 from .schema import Schema
 from .solution import History, Model, Solution
 from .solvers.moments import target_moments
@@ -346,25 +346,7 @@ class Fit:
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures as plain JSON values, with None for what has no meaning."""
-
-        def plain(value: Any) -> Any:
-            value = np.asarray(value).tolist()
-            if isinstance(value, list):
-                return [plain(item) for item in value]
-            return None if isinstance(value, float) and not math.isfinite(value) else value
-
-        def by_name(values: np.ndarray | None, names: tuple[str, ...]) -> dict[str, Any] | None:
-            return None if values is None else dict(zip(names, plain(values), strict=True))
-
-        terms = ("(intercept)",) * self.fit_intercept + self.feature_names
-        figures = "intercept r2 adjusted_r2 cost rss mse n_rows n_dropped rank condition method engine n_iter converged"
-        return {
-            "targets": list(self.target_names),
-            "coef": by_name(self.coef, self.feature_names),
-            **{name: plain(getattr(self, name)) for name in figures.split()},
-            "stderr": by_name(self.stderr, terms),
-            "pvalues": by_name(self.pvalues, terms),
-        }
+        return as_dict(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit as versioned JSON. The file is replaced whole or not at all."""

@@ -26,7 +26,8 @@ def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> t
 
     size = len(factor)
     overlap = size if triangular else 0
-    upper, reflectors, blocks, _ = dtpqrt(overlap, min(size, 32), factor[:, :size], rows[:, :size])
+    block = 1 if size < 128 else 32  # blocking wakes BLAS threads, which then spin against the next pass
+    upper, reflectors, blocks, _ = dtpqrt(overlap, block, factor[:, :size], rows[:, :size])
     top, left, _ = dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
     return np.ascontiguousarray(np.hstack([upper, top])), column_norms(left)
 

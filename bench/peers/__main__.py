@@ -20,6 +20,7 @@ GROUPS = {
         interfaces.features_and_gifs,
         interfaces.command_line,
         exact.untuned,
+        exact.limits,
     )
 }
 

@@ -10,6 +10,7 @@ import tempfile
 import numpy as np
 
 import fastgd
+from fastgd.threads import together
 
 from .. import data
 from .race import Race
@@ -111,6 +112,25 @@ def variations(shrink):
         fit = fastgd.fit(X, y)
         product = {"X @ coef + intercept": lambda X=X, coef=fit.coef, intercept=fit.intercept: X @ coef + intercept}
         yield Race(f"{shape}, predict", functools.partial(fit.predict, X), [(0.8, product)])
+
+
+def limits(shrink):
+    """Distance from the machine's limits (a ratio of 1 is the limit)"""
+    for d in WIDTHS:
+        X, y = data.dense(rows_for(d, shrink), d)
+        parts = np.array_split(np.c_[X, y], os.cpu_count())
+        side = round((len(X) * d * d / 2) ** (1 / 3))
+        square = np.ones((side, side))
+        reading = {"reading X and y once": functools.partial(together, [part.max for part in parts])}
+        product = {"dgemm, N·d²/2 multiply-adds": functools.partial(np.matmul, square, square.copy())}
+        yield Race(f"{len(X):,} × {d}, default fit", _ours(X, y), [(None, reading if d <= 20 else product)])
+        if d in (2, 50, 1000):
+            passes = {"reading them 20 times": lambda read=reading: [call() for call in [*read.values()] * 20]}
+            yield Race(
+                f"{len(X):,} × {d}, 20 numba steps",
+                _ours(X, y, method="gd", engine="numba", n_iter=20),
+                [(None, passes)],
+            )
 
 
 def untuned(shrink):

@@ -113,67 +113,60 @@ def _kind(cells: list[str], decimal: str) -> str:
     return "number" if 2 * sum(is_number(cell, decimal) for cell in cells) >= len(cells) else "text"
 
 
-def find_layout(path: Path, flags: argparse.Namespace) -> Layout:
-    integer(flags.skip or 0, "--skip", 0)
-    lines, skipped, marks = _head(path, flags), flags.skip or 0, missing_marks(flags)
-    if not any(line.strip() for line in lines):
-        raise ValueError("it has no rows")
+def _looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return is_number(cell.replace(",", ""))
+
+
+def _title_length(rows: list[list[str]]) -> int:
+    """How many rows lie above the table: they have another shape, and do not look like data."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    for count, row in enumerate(rows):
+        fills_table = len(row) == width and any(row[1:] or row)
+        if fills_table or _looks_numeric(row[0]) or 2 * sum(map(_looks_numeric, row)) > len(row):
+            return count
+    return 0
+
+
+def _is_header(first: list[str], columns: list[list[str]], marks: list[str], line: int) -> bool:
+    """A header has words above the columns of numbers."""
+    numeric = [bool(cells) and 2 * sum(map(_looks_numeric, cells)) >= len(cells) for cells in columns]
+    alone = not any(columns)
+    above = [cell for cell, numbers in zip(first, numeric, strict=True) if (numbers or alone) and cell not in marks]
+    words = [cell for cell in above if not _looks_numeric(cell)]
+    if (0 < len(words) < len(above) and not alone) or _counts_up(above, columns):
+        cell = (words or above)[0]
+        raise ValueError(f"line {line} could be a header or data (see its cell {cell!r}). Pass --header or --no-header")
+    return bool(words) if above else not (any(numeric) and any(map(_looks_numeric, first)))
+
+
+def _delimiter(lines: list[str], flags: argparse.Namespace) -> str:
     aliases = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE}
     delimiter = aliases.get(flags.delimiter, flags.delimiter) or _sniff_delimiter(lines, flags.decimal)
     if len(delimiter) != 1 and delimiter != WHITESPACE:
         raise ValueError(f"--delimiter must be one character, 'tab' or 'whitespace', not {delimiter!r}")
+    return delimiter
+
+
+def find_layout(path: Path, flags: argparse.Namespace) -> Layout:
+    skipped, marks = integer(flags.skip or 0, "--skip", 0), missing_marks(flags)
+    lines = _head(path, flags)
+    if not any(line.strip() for line in lines):
+        raise ValueError("it has no rows")
+    delimiter = _delimiter(lines, flags)
     rows = _rows(lines, delimiter) or [(0, [""])]
-
-    def looks_numeric(cell: str) -> bool:
-        return is_number(cell, flags.decimal) or is_number(cell.replace(",", ""))
-
-    widths = Counter(len(row) for _, row in rows[::-1])
-    width = widths.most_common(1)[0][0]
-    top = 0
-    if flags.skip is None:
-        top = next(
-            (i for i, (_, row) in enumerate(rows) if len(row) == width and any(row[1:] or row)),
-            0,
-        )
-        top = next(
-            (
-                i
-                for i, (_, row) in enumerate(rows[:top])
-                if looks_numeric(row[0]) or 2 * sum(map(looks_numeric, row)) > len(row)
-            ),
-            top,
-        )
-    line, first = rows[top]
+    top = _title_length([row for _, row in rows]) if flags.skip is None else 0
+    title_end, line, first = skipped + (rows[top - 1][0] if top else 0), skipped + rows[top][0], rows[top][1]
     below = [row for _, row in rows[top + 1 :] if len(row) == len(first)]
     columns = [[row[j] for row in below if row[j] not in marks] for j in range(len(first))]
 
-    has_header = flags.header
-    if has_header is None:
-        mostly_numbers = [bool(cells) and 2 * sum(map(looks_numeric, cells)) >= len(cells) for cells in columns]
-        above = [
-            cell
-            for cell, numeric in zip(first, mostly_numbers, strict=True)
-            if (numeric or not below) and cell not in marks
-        ]
-        words = [cell for cell in above if not looks_numeric(cell)]
-        has_header = (
-            bool(words) or not any(mostly_numbers or above) or (not above and not any(map(looks_numeric, first)))
+    if flags.header or (flags.header is None and _is_header(first, columns, marks, line)):
+        return Layout(delimiter, line, first, [_kind(cells, flags.decimal) for cells in columns], True)
+    if top and flags.header is None:
+        raise ValueError(
+            f"line {title_end} cannot be the header of the {len(first)} columns below it. Check --delimiter and "
+            f"--decimal, or pass --skip {line - 1} --no-header, and --drop column0 if that holds row names"
         )
-        if (has_header and below and len(words) < len(above)) or (not has_header and _counts_up(above, columns)):
-            cell = (words or above)[0]
-            raise ValueError(
-                f"line {skipped + line} could be a header or data (see its cell {cell!r}). Pass --header or --no-header"
-            )
-        if top and not has_header:
-            raise ValueError(
-                f"line {skipped + rows[top - 1][0]} cannot be the header of the {width} columns below it. "
-                f"Check --delimiter and --decimal, "
-                f"or pass --skip {skipped + line - 1} --no-header, and --drop column0 if that holds row names"
-            )
-    if not has_header:
-        columns = [cells + [cell] * (cell not in marks) for cells, cell in zip(columns, first, strict=True)]
-    names = first if has_header else [f"column{j}" * bool(cells) for j, cells in enumerate(columns)]
-    above_data = line if has_header else rows[top - 1][0] if top else 0
-    return Layout(
-        delimiter, skipped + above_data, names, [_kind(cells, flags.decimal) for cells in columns], has_header
-    )
+    columns = [cells + [cell] * (cell not in marks) for cells, cell in zip(columns, first, strict=True)]
+    names = [f"column{j}" if cells else "" for j, cells in enumerate(columns)]
+    return Layout(delimiter, title_end, names, [_kind(cells, flags.decimal) for cells in columns], False)

@@ -38,24 +38,12 @@ def _export(theta: np.ndarray, t: int, origin: np.ndarray, out: np.ndarray) -> N
         out[j, t] = theta[0, t, j]
 
 
-@helper
-def _sensitivity(theta: np.ndarray, t: int, moments: np.ndarray) -> float:
-    """The relative error of θ on scaled columns, for each unit of error in the centred sums."""
-    size = theta.shape[2]
-    scale = residual_scale(moments, size + t)
-    centred, whole = (moments[CENTRED, size + t] * scale) ** 2, 0.0
-    offset = 1.0
-    for j in range(1, size):
-        centred += (theta[0, t, j] * moments[CENTRED, j] * scale) ** 2
-        whole += (theta[0, t, j] * moments[UNCENTRED, j] * scale) ** 2
-        if moments[CENTRED, j] > 0:
-            offset = max(offset, moments[UNCENTRED, j] / moments[CENTRED, j])
-    return offset * math.sqrt(centred / whole) if whole > 0 else 1.0
-
-
 @kernel
 def back_substitute(factor: Matrix, origin: Vector, moments: Matrix, theta: OutCube, out: OutMatrix) -> float:
-    """Solve Rθ = z into `theta`, and into `out` in the caller's coordinates. Returns the worst sensitivity."""
+    """Solve Rθ = z into `theta`, and into `out` in the caller's coordinates.
+
+    Returns the sensitivity: θ's relative error on scaled columns, for each unit of error in the centred sums.
+    """
     size = len(factor)
     worst = 0.0
     for t in range(theta.shape[1]):
@@ -63,7 +51,20 @@ def back_substitute(factor: Matrix, origin: Vector, moments: Matrix, theta: OutC
             theta[0, t, j] = factor[j, size + t]
         solve_upper(factor, theta[0], t)
         _export(theta, t, origin, out)
-        worst = max(worst, _sensitivity(theta, t, moments))
+
+        spread = moments[CENTRED, size + t]
+        centred, whole, offset = 1.0, 0.0, 1.0
+        for j in range(1, size):
+            if moments[CENTRED, j] > 0:
+                share, ratio = (
+                    theta[0, t, j] * moments[CENTRED, j] / spread,
+                    moments[UNCENTRED, j] / moments[CENTRED, j],
+                )
+                centred += share * share
+                whole += share * ratio * share * ratio
+                offset = ratio if ratio > offset else offset
+        sensitivity = offset * math.sqrt(centred / whole) if whole > 0 else 1.0
+        worst = sensitivity if sensitivity > worst else worst
     return worst
 
 

@@ -161,8 +161,7 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     if summary is None and not np.isfinite(sums[:, : problem.width][np.r_[:size, -1]]).all():
         problem.require_valid()
         frame = _frame_from_extremes(problem)
-        summary, sums = _by_gram(problem, frame, size, single=False)
-        frame = _recentred(frame, sums)
+        frame = _recentred(frame, _by_gram(problem, frame, size, single=False)[1])
         summary, sums = _by_gram(problem, frame, size, single=False)
     if summary is not None and summary.drift > _WORST_DRIFT:
         frame = _recentred(frame, sums)
