@@ -203,3 +203,14 @@ def test_a_loose_tol_gives_no_standard_errors(rng):
     for target, tol in ((y, 0.1), (np.full(60, 0.1), 1e-6)):
         fit = gd(X, target, lr="auto", tol=tol)
         assert (fit.converged, fit.pvalues) == (True, None)
+
+
+@pytest.mark.parametrize(("n", "d"), [(250_000, 3), (20_000, 60)])
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_a_relay_of_two_threads_gives_the_bits_of_one(rng, monkeypatch, n, d, batch_size):
+    X, y = problem(rng, n, d)
+    options = {"batch_size": batch_size, "n_iter": 20_000 // batch_size, "lr": 1e-3, "history": 7}
+    relayed = gd(X, y, **options).history.theta
+    assert_allclose(relayed, gd(X, y, engine="numpy", **options).history.theta, atol=1e-11)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert_array_equal(gd(X, y, **options).history.theta, relayed)

@@ -1,13 +1,14 @@
 """Engines. Each advances θ through a span of steps, and copies it to `path` after each step that has a slot."""
 
 import functools
+import time
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
 from ..kernels.descent import dense_steps, summary_steps
-from ..kernels.relay import BATON_LENGTH, CAN_YIELD
+from ..kernels.relay import BATON_LENGTH, CAN_YIELD, STALLED
 from ..kernels.sparse import sparse_steps
 from ..problem import Problem
 from ..solvers.gradient import Rows
@@ -16,6 +17,7 @@ from .landscape import Landscape, SummaryLandscape
 from .plan import Plan, Span
 
 _CACHE_BYTES = 2**22
+_PAUSE_SECONDS = 0.25
 
 
 class Engine(ABC):
@@ -77,6 +79,7 @@ class NumbaEngine(DataEngine):
     """The compiled loop over rows and parameters. Batches that are large enough are split among threads."""
 
     name = "numba"
+    _stalls, _alone_until = 0, 0.0  # of the relay
 
     def gradient(self, theta: np.ndarray, order: np.ndarray, start: int, count: int) -> np.ndarray:
         return (
@@ -95,9 +98,13 @@ class NumbaEngine(DataEngine):
             columns, starts, values = rows.arrays
             sparse_steps(columns, starts, values, np.empty(self.batch_size), *arguments)
             return
-        steps = functools.partial(dense_steps, rows.matrix, np.zeros(BATON_LENGTH, np.int64), *arguments)
-        waits_on_memory = CAN_YIELD and rows.matrix.nbytes > _CACHE_BYTES
-        together([steps] * min(2, thread_count(10 * len(span.order) * rows.work_per_row * waits_on_memory)))
+        waits_on_memory = CAN_YIELD and rows.matrix.nbytes > _CACHE_BYTES and time.monotonic() > self._alone_until
+        roles = (False, True)[: thread_count(10 * len(span.order) * rows.work_per_row * waits_on_memory)]
+        baton = np.zeros(BATON_LENGTH, np.int64)
+        together([functools.partial(dense_steps, rows.matrix, baton, helping, *arguments) for helping in roles])
+        self._stalls = self._stalls + 1 if baton[STALLED] else 0 if len(roles) > 1 else self._stalls
+        if baton[STALLED] and self._stalls > 1:  # the other cores are busy
+            self._alone_until = time.monotonic() + _PAUSE_SECONDS
 
 
 class NumpyEngine(DataEngine):

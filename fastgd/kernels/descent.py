@@ -24,7 +24,7 @@ from .jit import (
     kernel,
     reordering_helper,
 )
-from .relay import await_turn, claim_leg, finish_leg
+from .relay import STALLED, await_turn, claim_leg, finish_leg
 from .simd import address, touch
 from .vectors import add_multiple, dot
 
@@ -163,6 +163,7 @@ def add_dense_gradient(
 def dense_steps(
     X: AnyMatrix,
     baton: OutIndices,
+    helping: bool,
     y: Matrix,
     weights: Vector,
     shift: Any,
@@ -198,6 +199,8 @@ def dense_steps(
             if slots[s] >= 0:
                 record(theta, path, slots[s])
         finish_leg(baton)
+        if helping and baton[STALLED]:
+            break
         leg = claim_leg(baton)
 
 

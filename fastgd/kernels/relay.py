@@ -4,7 +4,10 @@ A shuffled descent waits on memory, and its steps cannot be reordered. So the st
 one thread runs a leg, the other pulls the rows of the next into its own cache. The arithmetic is that of one
 thread. A leg goes to whichever thread asks first, so a thread that never starts holds nobody up.
 
-The baton holds the number of legs claimed and, a cache line away, the number finished.
+On a busy machine either thread may lose its core while it holds a leg, and the other must wait. That marks
+the baton as stalled, and the helper leaves the rest to the caller.
+
+The baton holds the number of legs claimed, the stall mark and, a cache line away, the number finished.
 """
 
 import os
@@ -18,7 +21,8 @@ from .jit import helper, intrinsic
 
 BATON_LENGTH = 16
 CAN_YIELD = os.name == "posix"  # a waiting thread must give way, or it could starve the one that it waits for
-_CLAIMED, _FINISHED = 0, 8
+_CLAIMED, STALLED, _FINISHED = 0, 1, 8
+_PATIENCE = 1_000_000  # spins, which take about half a millisecond
 
 
 def _slot(context: Any, builder: Any, kind: Any, baton: Any, index: int) -> Any:
@@ -65,5 +69,6 @@ def await_turn(baton: Any, leg: int) -> None:
     spins = 0
     while _finished(baton) < leg:
         spins += 1
-        if spins > 50_000:
+        if spins > _PATIENCE:
+            baton[STALLED] = 1
             _give_way()
