@@ -74,7 +74,8 @@ class Fit:
         return Fit, (self._solution, self._model, self._schema, self.n_dropped)
 
     def __repr__(self) -> str:
-        r2, theta = (np.array2string(np.asarray(v), precision=6, threshold=8) for v in (self.r2, self.theta.T))
+        style: Any = {"float": "{:.6g}".format}
+        r2, theta = (np.array2string(np.asarray(v), threshold=8, formatter=style) for v in (self.r2, self.theta.T))
         ending = f", {describe_ending(self)}" if self.n_iter is not None else ""
         return " ".join(f"Fit(method={self.method!r}{ending}, n_rows={self.n_rows}, r2={r2}, theta={theta})".split())
 
