@@ -24,7 +24,7 @@ from .jit import (
     kernel,
     reordering_helper,
 )
-from .relay import STALLED, await_turn, claim_leg, finish_leg
+from .relay import await_turn, claim_leg, finish_leg
 from .simd import address, touch
 from .vectors import add_multiple, dot
 
@@ -180,7 +180,7 @@ def dense_steps(
 ) -> None:
     """Take a span of steps, each O(batch·d), alone or in relay. A `plain` rule has no gain or penalty on slopes."""
     length = _rows_per_leg(X) // (edges[1] - edges[0]) + 1
-    leg = claim_leg(baton)
+    leg = claim_leg(baton, helping)
     while leg * length < len(rates):
         first, last = leg * length, min(leg * length + length, len(rates))
         _fetch(X, y, weights, order, edges[first], edges[last])
@@ -199,9 +199,7 @@ def dense_steps(
             if slots[s] >= 0:
                 record(theta, path, slots[s])
         finish_leg(baton)
-        if helping and baton[STALLED]:
-            break
-        leg = claim_leg(baton)
+        leg = claim_leg(baton, helping)
 
 
 @kernel

@@ -19,9 +19,9 @@ from numba.core import cgutils
 
 from .jit import helper, intrinsic
 
-BATON_LENGTH = 16
+BATON_LENGTH = 48  # with margins, so that no other array shares the lines that a waiting thread polls
 CAN_YIELD = os.name == "posix"  # a waiting thread must give way, or it could starve the one that it waits for
-_CLAIMED, STALLED, _FINISHED = 0, 1, 8
+_CLAIMED, STALLED, _FINISHED = 16, 17, 32
 _PATIENCE = 1_000_000  # spins, which take about half a millisecond
 
 
@@ -42,7 +42,7 @@ def _counter(index: int) -> Any:
     return increment
 
 
-claim_leg = _counter(_CLAIMED)  # returns the number of the next leg
+_claim = _counter(_CLAIMED)
 finish_leg = _counter(_FINISHED)
 
 
@@ -62,6 +62,12 @@ def _give_way(typing: Any) -> Any:
             builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
 
     return types.void(), emit
+
+
+@helper
+def claim_leg(baton: Any, helping: bool) -> int:
+    """The number of the next leg; for a helper that should leave, one past any end."""
+    return 2**31 if helping and baton[STALLED] else _claim(baton)
 
 
 @helper

@@ -11,7 +11,7 @@ from ..problem import Problem
 from ..threads import sweep
 
 IN_ORDER = np.empty(0, np.int64)
-_UNROLLED_COLUMNS, _UNROLLED_ROWS = 12, 200_000  # narrow, and long enough to repay a kernel of its own
+_UNROLLED_COLUMNS, _UNROLLED_ROWS = 8, 200_000  # narrow, and long enough to repay a kernel of its own
 
 
 class Rows:
@@ -48,11 +48,14 @@ class Rows:
         """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
         kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient
 
+        def new_sums() -> np.ndarray:
+            return np.zeros(theta.size + 32)[16:-16].reshape(theta.shape)  # margins keep threads off one cache line
+
         def advance(sums: np.ndarray, first: int, last: int) -> None:
             kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
 
         work = self.work_per_row * len(theta)
-        sums, *others = sweep(count or self.n_rows, work, lambda: np.zeros(theta.shape), advance)
+        sums, *others = sweep(count or self.n_rows, work, new_sums, advance)
         for other in others:
             sums += other
         return sums
