@@ -13,21 +13,15 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
 from .features import FeatureMap
-from .fitting import DESCENT_OPTIONS, fit
+from .fitting import can_stream, fit
 from .inputs import read_rows
 from .result import Fit, predicted, with_input_names
 from .schema import Schema
-from .solvers.direct import EXACT_METHODS
 from .sources.accumulator import Accumulator, resumed
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
 _INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}
 _ALWAYS_FACTORED = 2000  # columns
-
-
-def _is_exact(estimator: "LinearRegression") -> bool:
-    options = (getattr(estimator, name) for name in (*DESCENT_OPTIONS, "tol"))
-    return estimator.method in EXACT_METHODS and all(value is None or value is False for value in options)
 
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -84,7 +78,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
             options["method"] = "normal"  # its factor is float64, so partial_fit can go on from it
         return self._adopt(fit(X, y, sample_weight=sample_weight, **options), None)
 
-    @available_if(_is_exact)
+    @available_if(lambda estimator: can_stream(vars(estimator)))
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
         started = hasattr(self, "fit_")

@@ -29,6 +29,12 @@ DESCENT_OPTIONS = (
 )  # fmt: skip
 
 
+def can_stream(options: Mapping[str, Any]) -> bool:
+    """Whether these options of `fit` ask for no more than an `Accumulator` can do."""
+    values = (options[name] for name in (*DESCENT_OPTIONS, "tol"))
+    return options["method"] in EXACT_METHODS and all(value is None or value is False for value in values)
+
+
 def _model_and_schema(fit_intercept: Any, ridge: Any, features: Any, missing: Any) -> tuple[Model, Schema]:
     model = Model.checked(fit_intercept, ridge)
     schema = new_schema(features, missing)

@@ -16,12 +16,11 @@ import pyarrow.csv
 from ..errors import BadRowError, MissingValuesError
 from ..features import Polynomial
 from ..files import replacing
-from ..fitting import DESCENT_OPTIONS, fit
+from ..fitting import DESCENT_OPTIONS, can_stream, fit
 from ..frames import Frame
 from ..inputs import new_schema
 from ..progress import progress_bar
 from ..result import Fit, load
-from ..solvers.direct import EXACT_METHODS
 from ..sources.accumulator import Accumulator
 from ..sources.survey import all_levels, needs_survey, survey
 from .layout import is_short_number
@@ -110,8 +109,7 @@ def _fit(source: Source, names: list[str], target: str, flags: argparse.Namespac
     }
     model = {"ridge": flags.ridge, "fit_intercept": flags.fit_intercept}
 
-    exact = flags.method in EXACT_METHODS and all(value is None or value is False for value in descent.values())
-    if source.is_small or not exact or sum(map(len, levels.values())) > _MOST_STREAMED_LEVELS:
+    if source.is_small or not can_stream(reading | descent) or sum(map(len, levels.values())) > _MOST_STREAMED_LEVELS:
         try:  # in memory, where a fit can be refined
             return fit(_rows(source, names), target, sample_weight=flags.weights, **reading, **model, **descent)
         except BadRowError as error:

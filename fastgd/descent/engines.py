@@ -102,9 +102,10 @@ class NumbaEngine(DataEngine):
         roles = (False, True)[: thread_count(10 * len(span.order) * rows.work_per_row * waits_on_memory)]
         baton = np.zeros(BATON_LENGTH, np.int64)
         together([functools.partial(dense_steps, rows.matrix, baton, helping, *arguments) for helping in roles])
-        self._stalls = self._stalls + 1 if baton[STALLED] else 0 if len(roles) > 1 else self._stalls
-        if baton[STALLED] and self._stalls > 1:  # the other cores are busy
-            self._alone_until = time.monotonic() + _PAUSE_SECONDS
+        if len(roles) > 1:
+            self._stalls = self._stalls + 1 if baton[STALLED] else 0
+            if self._stalls > 1:  # the other cores are busy
+                self._alone_until = time.monotonic() + _PAUSE_SECONDS
 
 
 class NumpyEngine(DataEngine):

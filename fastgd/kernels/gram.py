@@ -55,6 +55,17 @@ def sum_of_squares(panel: np.ndarray, rows: int, j: int) -> float:
 
 
 @helper
+def four_dots(panel: np.ndarray, rows: int, j: int, k: int) -> tuple[float, float, float, float]:
+    """The dot products of column j with the four columns from k on, which share its loads."""
+    s0 = s1 = s2 = s3 = zeros(panel)
+    for i in range(0, rows, lanes(panel)):
+        v = load(panel, j, i)
+        s0, s1 = fma(v, load(panel, k, i), s0), fma(v, load(panel, k + 1, i), s1)
+        s2, s3 = fma(v, load(panel, k + 2, i), s2), fma(v, load(panel, k + 3, i), s3)
+    return total(s0), total(s1), total(s2), total(s3)
+
+
+@helper
 def _move(source: np.ndarray, target: np.ndarray) -> None:
     for j in range(source.shape[0]):
         for k in range(source.shape[1]):

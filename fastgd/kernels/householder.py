@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from .gram import TILE, sum_of_squares
+from .gram import TILE, four_dots, sum_of_squares
 from .jit import Matrix, OutMatrix, Table, helper, kernel
 from .panel import pack, padded
-from .simd import LANES, fma, load, splat, store, total
+from .simd import LANES, fma, load, splat, store
 
 # Scaled columns are near 1. Squares this small are the dust of earlier reflections, and would underflow.
 _NEGLIGIBLE = 1e-200
@@ -20,12 +20,7 @@ _NEGLIGIBLE = 1e-200
 @helper
 def _reflect(panel: np.ndarray, rows: int, j: int, k: int, head: float, gain: float, row: np.ndarray) -> None:
     """Apply I + gain·vvᵀ, with v = [head, panel column j], to the four columns from k on."""
-    s0 = s1 = s2 = s3 = splat(0.0)
-    for i in range(0, rows, LANES):
-        v = load(panel, j, i)
-        s0, s1 = fma(v, load(panel, k, i), s0), fma(v, load(panel, k + 1, i), s1)
-        s2, s3 = fma(v, load(panel, k + 2, i), s2), fma(v, load(panel, k + 3, i), s3)
-    for c, product in enumerate((total(s0), total(s1), total(s2), total(s3))):
+    for c, product in enumerate(four_dots(panel, rows, j, k)):
         amount = gain * (head * row[k + c] + product)
         row[k + c] += amount * head
         for i in range(0, rows, LANES):

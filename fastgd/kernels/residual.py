@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .double_double import add, times, two_sum
-from .gram import TILE, sum_of_squares
+from .gram import TILE, four_dots, sum_of_squares
 from .jit import Cube, Matrix, OutCube, OutMatrix, Table, Vector, helper, kernel
 from .panel import pack, pack_columns, padded, read_weights
 from .refinement import intercept, residual_scale
@@ -60,12 +60,7 @@ def add_plain_gradient(
             for i in range(0, rows, 4 * LANES):
                 _store_residual(panel, i, theta, t, scale, r)
             for j in range(0, size, TILE):
-                s0 = s1 = s2 = s3 = splat(0.0)
-                for i in range(0, rows, LANES):
-                    error = load(panel, r, i)
-                    s0, s1 = fma(load(panel, j, i), error, s0), fma(load(panel, j + 1, i), error, s1)
-                    s2, s3 = fma(load(panel, j + 2, i), error, s2), fma(load(panel, j + 3, i), error, s3)
-                for k, product in enumerate((total(s0), total(s1), total(s2), total(s3))):
+                for k, product in enumerate(four_dots(panel, rows, r, j)):
                     if j + k < size:
                         sums[0, t, j + k] += product
             sums[0, t, size] += sum_of_squares(panel, rows, r)
