@@ -21,6 +21,8 @@ class Schema(NamedTuple):
     columns: list[str] | None = None
     levels: Levels | None = None
     targets: list[str] | None = None
+    no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
+    booleans: list[str] | None = None  # the inputs that a feature map passes through
 
     @property
     def is_new(self) -> bool:

@@ -52,3 +52,4 @@ class Solution(NamedTuple):
     engine: str | None = None
     n_iter: int | None = None
     history: History | None = None
+    spans_constant: bool = False  # whether the columns add up to a constant; a summary, if any, tells instead
