@@ -1,21 +1,19 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled.
 
 A kernel's annotations are its signature. Only the dtype of its first argument and the type of one marked `Any`
 may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL;
 `fastgd.threads` spreads them.
 """
 
-import contextlib
 import functools
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from types import FunctionType
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 import numba
 import numpy as np
 from numba import types
+
+from .cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,13 +52,6 @@ _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 config: Any = numba.config  # filled at run time
 
 
-@functools.cache
-def _fingerprint() -> int:
-    """A hash of all kernel sources. Numba's own cache key misses edits to helpers in other files."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return zlib.crc32(sources, bool(config.BOUNDSCHECK))
-
-
 def _argument_type(annotation: Any, value: Any, first: np.ndarray) -> types.Type:
     if annotation is Any:
         return numba.typeof(value)
@@ -72,12 +63,8 @@ def _argument_type(annotation: Any, value: Any, first: np.ndarray) -> types.Type
 
 def _compile(function: Any, hints: list[Any], args: tuple[Any, ...]) -> Callable[..., Any]:
     signature = tuple(_argument_type(hint, value, args[0]) for hint, value in zip(hints, args, strict=True))
-    # One cache file for each variant: processes that start together race on a shared index.
-    variant = FunctionType(function.__code__, function.__globals__)
-    variant.__qualname__ = f"{function.__name__}_{zlib.crc32(str(signature).encode(), _fingerprint()):08x}"
-    dispatcher = numba.njit(variant, **_OPTIONS)
-    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-        dispatcher.enable_caching()
+    dispatcher = numba.njit(function, **_OPTIONS)
+    dispatcher._cache = KernelCache(function)
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
