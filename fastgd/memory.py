@@ -1,22 +1,26 @@
 """Refuse at once what cannot fit in memory."""
 
+from . import cgroups
 from .errors import TooLargeError
 
-_ALWAYS_FITS = 2**28  # bytes; asking the system costs more than a small fit
+_ALWAYS_FITS = 2**26  # bytes; asking the system costs more than a small fit
 
 
-def _installed() -> int:
+def _allowed() -> float:
     import psutil
 
-    return psutil.virtual_memory().total
+    return min(psutil.virtual_memory().total, cgroups.memory_limit())
+
+
+def _in_gigabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.{2 if n_bytes < 1e10 else 0}f} GB"
 
 
 def fits(n_floats: float) -> bool:
-    return 8 * n_floats <= _ALWAYS_FITS or 8 * n_floats <= _installed()
+    return 8 * n_floats <= _ALWAYS_FITS or 8 * n_floats <= _allowed()
 
 
 def require(n_floats: float, what: str, remedy: str) -> None:
     if not fits(n_floats):
-        raise TooLargeError(
-            f"{what} needs {8 * n_floats / 1e9:,.0f} GB, and this machine has {_installed() / 1e9:,.0f} GB. {remedy}"
-        )
+        needed, allowed = _in_gigabytes(8 * n_floats), _in_gigabytes(_allowed())
+        raise TooLargeError(f"{what} needs {needed}, and this process may use {allowed}. {remedy}")

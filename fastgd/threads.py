@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from .cores import usable_cores
 from .progress import progress_bar
 
 State = TypeVar("State")
@@ -53,15 +54,10 @@ def single_thread() -> Iterator[None]:
 
 
 def thread_count(work: float) -> int:
-    """How many threads the work deserves, within CPU affinity and the usual environment limits."""
+    """How many threads the work deserves, of those that this process may use."""
     if work < 2 * _WORTH_A_THREAD or _local.alone:
         return 1
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
-        value = os.environ.get(name, "").split(",")[0].strip()
-        if value.isdigit() and int(value) > 0:
-            limits.append(int(value))
-    return min(*limits, int(work / _WORTH_A_THREAD))
+    return min(usable_cores(), int(work / _WORTH_A_THREAD))
 
 
 def _run_on(cores: set[int], task: Callable[[], Any]) -> Any:
@@ -77,11 +73,25 @@ def _submit(task: Callable[[], Any]) -> Future[Any]:
     return _pool().submit(task)
 
 
+def _submit_all(tasks: Sequence[Callable[[], Any]]) -> list[Future[Any]]:
+    """Futures for as many of the tasks as the pool takes. It takes none once the main thread has ended."""
+    futures = []
+    try:
+        for task in tasks:
+            futures.append(_submit(task))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # any other failure leaves the task queued, so it must not be run again
+            wait(futures)
+            raise
+    return futures
+
+
 def together(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
     """Run the tasks at once, the first on the calling thread, and return their results."""
-    others = [_submit(task) for task in tasks[1:]]
+    others = _submit_all(tasks[1:])
+    left_over = tasks[1 + len(others) :]
     try:
-        return [tasks[0](), *(future.result() for future in others)]
+        return [tasks[0](), *(future.result() for future in others), *(task() for task in left_over)]
     except BaseException:
         wait(others)  # they read memory that the caller is about to release
         raise

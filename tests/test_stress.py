@@ -1,8 +1,7 @@
-"""Threads, forks, caches, signals and bounds."""
+"""Threads, forks, signals and bounds."""
 
 import gc
 import os
-import shutil
 import signal
 import sys
 import threading
@@ -16,7 +15,7 @@ from threadpoolctl import threadpool_info
 
 import fastgd
 
-FIT = "import numpy as np, fastgd; assert np.allclose(fastgd.fit(np.float{}([1, 2, 3]), [3, 5, 7]).theta, [1, 2])"
+FIT = "import numpy as np, fastgd; assert np.allclose(fastgd.fit(np.float64([1, 2, 3]), [3, 5, 7]).theta, [1, 2])"
 LARGE = "import os, threading, numpy as np, fastgd; X = np.random.rand(400_000, 8); y = X.sum(1); "
 
 
@@ -39,36 +38,23 @@ def test_a_forked_child_can_fit():
     assert finish(start_python("-c", code + "print(os.waitstatus_to_exitcode(os.wait()[1]))")) == "7\n"
 
 
-@pytest.mark.parametrize("limit", ["OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
-def test_thread_limits(limit):
-    assert (
-        finish(start_python("-c", LARGE + "fastgd.fit(X, y); print(threading.active_count())", **{limit: "1"})) == "1\n"
-    )
+@pytest.mark.parametrize("start", ["threading.Thread(target=late).start()", "import atexit; atexit.register(late)"])
+@pytest.mark.parametrize("before", ["", "fastgd.fit(X, y)"], ids=["no pool yet", "pool in use"])
+def test_a_large_fit_after_the_main_thread_has_ended(start, before):
+    late = """
+def late():
+    while threading.main_thread().is_alive():
+        time.sleep(0.01)
+    print(np.allclose(fastgd.fit(X, y).coef, 1), np.allclose(fastgd.fit(X, y, method="qr").coef, 1))
+"""
+    assert finish(start_python("-c", LARGE + "import time; " + before + late + start)) == "True True\n"
 
 
 def test_a_small_fit_starts_no_thread_and_imports_nothing_heavy():
-    code = FIT.format(64) + "; import sys, threading; print(threading.active_count(), *sys.modules)"
+    code = FIT + "; import sys, threading; print(threading.active_count(), *sys.modules)"
     threads, *modules = finish(start_python("-c", code)).split()
     assert threads == "1"
-    assert not {"matplotlib", "autograd", "sklearn", "pandas", "dask", "narwhals"} & set(modules)
-
-
-def test_processes_start_at_once_on_an_empty_cache(tmp_path):
-    for _ in ("compiling", "reading what was cached"):
-        for process in [start_python("-c", FIT.format(bits), NUMBA_CACHE_DIR=str(tmp_path)) for bits in (32, 64, 64)]:
-            finish(process)
-        assert list(tmp_path.rglob("*.nbc"))
-
-
-def test_nowhere_to_write(tmp_path):
-    """Files stand where the cache folders would go, which stops even root."""
-    shutil.copytree(ROOT / "fastgd", tmp_path / "fastgd", ignore=shutil.ignore_patterns("__pycache__"))
-    for blocker in ("fastgd/kernels/__pycache__", "home"):
-        (tmp_path / blocker).touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
-    output = finish(start_python("-Pc", FIT.format(64) + "; print(fastgd.__file__)", PYTHONPATH=str(tmp_path), **homes))
-    assert output.startswith(str(tmp_path))
-    assert not list(tmp_path.rglob("*.nbc"))
+    assert not {"matplotlib", "autograd", "sklearn", "pandas", "dask", "narwhals", "threadpoolctl"} & set(modules)
 
 
 def test_ten_thousand_fits_leak_nothing(rng):
