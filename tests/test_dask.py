@@ -3,6 +3,7 @@
 import os
 import time
 from collections import Counter
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import descent, lstsq, problem
 
 import fastgd
+from fastgd.lazy import computed_together
 
 READS = Counter()
 
@@ -22,6 +24,13 @@ READS = Counter()
 def counted(number, part):
     READS[number] += 1
     return part
+
+
+@pytest.fixture(autouse=True)
+def environment():
+    """A cluster sets OMP_NUM_THREADS=1 in this process, which would keep all later tests to one thread."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 @pytest.fixture
@@ -114,3 +123,96 @@ def test_a_worker_dies_in_mid_fit(table, tmp_path):
 def test_score_reads_dask_frames_by_name(table):
     fit = fastgd.fit(table, "y")
     assert_allclose(fit.score(lazy_frame(table)[["w", "y", "b", "a"]], "y"), fit.r2)
+
+
+REORDERINGS = {
+    "merge": lambda frame, keys: frame.merge(keys, on="key", broadcast=False),
+    "broadcast": lambda frame, keys: frame.merge(keys, on="key", broadcast=True),
+    "shuffle": lambda frame, keys: frame.shuffle("key"),
+    "sort": lambda frame, keys: frame.sort_values("key"),
+}
+FORMS = {
+    "table": lambda columns: columns,
+    "array": lambda columns: columns.values,
+    "sized array": lambda columns: columns.to_dask_array(lengths=True),
+    "memory": lambda columns: columns.compute().to_numpy(),
+}
+NAME_THE_TARGET = "name the target"
+
+
+@pytest.fixture(params=REORDERINGS)
+def reordered(request, table):
+    frame = dd.from_pandas(table.assign(key=np.arange(200) % 7), npartitions=5)
+    return REORDERINGS[request.param](frame, dd.from_pandas(pd.DataFrame({"key": range(7)}), npartitions=2))
+
+
+def test_columns_of_one_shuffle_fit(table, reordered):
+    expected = lstsq(table[["a", "b"]], table.y, table.w)
+    whole, kept = reordered[["a", "b", "y", "w"]].values, reordered.persist()
+    for X, y, w in (
+        (reordered[["a", "b", "y", "w"]], "y", "w"),
+        (reordered[["a", "b"]], reordered.y, reordered.w),
+        (whole[:, :2], whole[:, 2], whole[:, 3]),
+        (kept[["a", "b"]].values, kept.y, kept.w.values),
+        (kept[["a", "b"]].to_dask_array(lengths=True), kept.y.compute(), kept.w),
+        computed_together(reordered[["a", "b"]], reordered.y, reordered.w),
+    ):
+        assert_allclose(fastgd.fit(X, y, sample_weight=w).theta, expected)
+
+
+@pytest.mark.parametrize("x_form", FORMS)
+def test_columns_shuffled_apart_are_refused(reordered, x_form):
+    X = FORMS[x_form](reordered[["a", "b"]])
+    for y_form in FORMS:
+        if x_form == y_form and x_form in ("table", "memory"):
+            continue
+        y = FORMS[y_form](reordered.y)
+        with pytest.raises(ValueError, match=NAME_THE_TARGET):
+            computed_together(X, y, None)
+        if x_form != "memory":
+            with pytest.raises((TypeError, ValueError), match=NAME_THE_TARGET):
+                fastgd.fit(X, y)
+
+
+def test_weights_or_a_series_from_another_order_are_refused(table, reordered):
+    whole, unshuffled = reordered[["a", "b", "y"]].values, dd.from_pandas(table, npartitions=5)
+    for X, y, w in (
+        (whole[:, :2], whole[:, 2], reordered.w),
+        (whole[:, :2], whole[:, 2], table.w),
+        (reordered[["a", "b", "y"]], "y", unshuffled.w),
+        (unshuffled[["a", "b"]], reordered.y, None),
+    ):
+        with pytest.raises((TypeError, ValueError), match=NAME_THE_TARGET):
+            fastgd.fit(X, y, sample_weight=w)
+
+
+@pytest.mark.parametrize("method", ["p2p", "tasks"])
+def test_shuffles_on_a_cluster(table, method):
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster), dask.config.set({"dataframe.shuffle.method": method}):
+        frame = dd.from_pandas(table.assign(key=np.arange(200) % 7), npartitions=5)
+        keys = dd.from_pandas(pd.DataFrame({"key": range(7)}), npartitions=2)
+        for name in ("merge", "shuffle"):
+            reordered = REORDERINGS[name](frame, keys)
+            assert_allclose(fastgd.fit(reordered[["a", "b"]], reordered.y).theta, lstsq(table[["a", "b"]], table.y))
+            with pytest.raises(ValueError, match=NAME_THE_TARGET):
+                fastgd.fit(reordered[["a", "b"]].values, reordered.y)
+
+
+def test_partitions_whose_indexes_differ_are_refused(table):
+    frame = dd.from_pandas(table, npartitions=4)
+    with pytest.raises(ValueError, match="indexes of X and y differ"):
+        fastgd.fit(frame[["a", "b"]], frame.y.map_partitions(lambda part: part[::-1]))
+
+
+def test_two_parquet_sets(table, tmp_path):
+    """Dask would join more partitions of a set the fewer of its columns are read."""
+    frame = dd.from_pandas(table.assign(**{f"unused{j}": table.w * j for j in range(6)}), npartitions=8)
+    sets = {"X": frame[["a", "b"]], "y": frame[["y"]], "wide X": frame.drop(columns="y"), "wide y": frame}
+    for name, columns in sets.items():
+        columns.to_parquet(tmp_path / name)
+    X, y, wide_X, wide_y = (dd.read_parquet(tmp_path / name) for name in sets)
+    sized = da.from_array(table[["a", "b"]].to_numpy(), chunks=30)
+    for target in (y.y, wide_y.y):
+        for inputs in (X, wide_X[["a", "b"]], X.values, sized):
+            assert_allclose(fastgd.fit(inputs, target).theta, lstsq(table[["a", "b"]], table.y))

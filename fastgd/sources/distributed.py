@@ -15,6 +15,7 @@ from ..checks import real_array
 from ..descent.options import DescentOptions
 from ..design import library_of
 from ..errors import BadRowError
+from ..lazy import ONE_FRAME_REMEDY, require_one_order
 from ..progress import shows_bar
 from ..schema import Schema
 from ..threads import single_thread
@@ -34,13 +35,27 @@ def _boxed(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> np.ndarray
     return box
 
 
+def _keeping_partitions() -> Any:
+    """Dask joins Parquet partitions by how many of their columns are read, which would differ between X and y."""
+    return dask.config.set({"optimization.tune.active": False})
+
+
+def _as_array(table: Any, X: da.Array) -> da.Array:
+    """A Dask series or frame as an array that can be cut like X."""
+    sizes_known = bool(np.isfinite(X.shape[0]))
+    if not sizes_known and (array := table.to_dask_array()).numblocks[0] == X.numblocks[0]:
+        return array  # Dask joined the partitions of both alike
+    with _keeping_partitions():
+        return table.to_dask_array(lengths=sizes_known or None)
+
+
 def _like_rows_of(X: da.Array, value: Any, name: str) -> Any:
     if isinstance(value, str):
         raise TypeError(f"{name} is the column name {value!r:.60}, but X is not a data frame")
     if library_of(value) != "dask":
         value = real_array(value, name)
         return da.from_array(value, name=False) if value.ndim else value.item()
-    return value if isinstance(value, da.Array) else value.to_dask_array(lengths=bool(np.isfinite(X.shape[0])) or None)
+    return value if isinstance(value, da.Array) else _as_array(value, X)
 
 
 def _array_blocks(task: Callable[..., Any], X: da.Array, y: Any, weights: Any) -> Any:
@@ -50,6 +65,8 @@ def _array_blocks(task: Callable[..., Any], X: da.Array, y: Any, weights: Any) -
         if not isinstance(value, da.Array):
             arguments += [value, None]
             continue
+        if value is not X:
+            require_one_order(X, value)
         if value.ndim not in (1, 2):
             raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {value.shape}")
         if np.isfinite(X.shape[0] + value.shape[0]):
@@ -57,11 +74,15 @@ def _array_blocks(task: Callable[..., Any], X: da.Array, y: Any, weights: Any) -
                 raise ValueError(f"X has {len(X)} rows, but {name} has {len(value)}")
             value = value.rechunk({0: X.chunks[0]})
         elif value.numblocks[0] != X.numblocks[0]:
-            raise ValueError(f"X and {name} have different chunks of unknown size. Call compute_chunk_sizes() on them")
+            raise ValueError(
+                f"X and {name} have different chunks of unknown size. {ONE_FRAME_REMEDY}, "
+                "or call compute_chunk_sizes() on them"
+            )
         arguments += [value, "i" + columns[: value.ndim - 1]]
     meta = np.empty(0, dtype=object)
     boxed = functools.partial(_boxed, task)
-    return da.blockwise(boxed, "i", *arguments, concatenate=True, align_arrays=False, adjust_chunks={"i": 1}, meta=meta)
+    options = {"concatenate": True, "align_arrays": False, "adjust_chunks": {"i": 1}, "meta": meta}
+    return da.blockwise(boxed, "i", *arguments, **options).to_delayed()
 
 
 def _boxed_partition(X: Any, y: Any, weights: Any, task: Callable[..., Any]) -> Any:
@@ -72,6 +93,7 @@ def _boxed_partition(X: Any, y: Any, weights: Any, task: Callable[..., Any]) -> 
 
 def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any:
     import dask.dataframe as dd
+    from dask.dataframe.dask_expr import new_collection
 
     from ..tables import named_columns
 
@@ -79,10 +101,15 @@ def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any
         alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions
         if not (alike or value is None or named_columns(value)):
             raise TypeError(
-                f"With a Dask data frame, {name} must be a column name, or a Dask series partitioned like X"
+                f"With a Dask data frame, {name} must be a column name, or a Dask series partitioned like X. "
+                f"{ONE_FRAME_REMEDY}"
             )
     options = {"meta": (None, object), "enforce_metadata": False, "transform_divisions": False}
-    return dd.map_partitions(_boxed_partition, X, y, weights, task=task, align_dataframes=False, **options)
+    blocks = dd.map_partitions(_boxed_partition, X, y, weights, task=task, align_dataframes=False, **options)
+    with _keeping_partitions():
+        # The arguments as they will run: Dask rewrites a shuffle to carry only the columns that are used.
+        require_one_order(*map(new_collection, blocks.optimize(fuse=False).expr.dependencies()))
+        return blocks.to_delayed()
 
 
 def _unboxed(box: Any) -> Any:
@@ -92,7 +119,7 @@ def _unboxed(box: Any) -> Any:
 def _for_each_chunk(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> list[Any]:
     """`task(X, y, weights)` for each chunk, in one graph, so that what X and y share is read once."""
     blocks = (_array_blocks if isinstance(X, da.Array) else _frame_blocks)(task, X, y, weights)
-    return [dask.delayed(_unboxed)(block) for block in blocks.to_delayed()]
+    return [dask.delayed(_unboxed)(block) for block in blocks]
 
 
 def _merged(*totals: Total) -> Total:
