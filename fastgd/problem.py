@@ -69,6 +69,11 @@ class Problem:
     def with_design(self, design: Design) -> "Problem":
         return Problem(design, self.y, self.weights, self.progress)
 
+    def for_targets(self, targets: np.ndarray) -> "Problem":
+        if len(targets) == self.y.shape[1]:
+            return self
+        return Problem(self.design, self.y[:, targets], self.weights, self.progress)
+
     def tables(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, int, int]]:
         """Column tables and the rows to read from each. A table is valid until the next is asked for."""
         if self._table is not None:

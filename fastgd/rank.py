@@ -8,6 +8,7 @@ import scipy  # its submodules load on first use
 from .summary import column_norms, fold
 
 _SIGNIFICANT = 4  # a dependency coefficient counts from this many times its uncertainty
+_CANCELLING = 100
 
 
 class Basis:
@@ -18,6 +19,7 @@ class Basis:
     """
 
     def __init__(self, matrix: np.ndarray, noise: np.ndarray, n_rows: int) -> None:
+        self.noise = noise
         # Where columns outnumber rows, their noise adds up in every direction.
         noise = np.where(noise > 0, noise, 1.0) * max(1.0, np.sqrt(np.count_nonzero(matrix.any(axis=0)) / n_rows))
         q, r, order = scipy.linalg.qr(matrix / noise, mode="economic", pivoting=True, overwrite_a=True)
@@ -34,16 +36,20 @@ class Basis:
         harmless = column_norms(r[:rank, :rank] @ np.where(involved, 0.0, dependency)) <= slack * np.sqrt(rank)
         dependency[~involved & harmless] = 0.0
 
-        self.involved = involved
+        self.collinear = np.sort(np.r_[self.free, self.basic[involved.any(axis=1)]])
         self.dependency = dependency * noise[self.free] / noise[self.basic, None]
         self.inverse = inverse / noise[self.basic, None]  # of the basic columns' triangle
 
-    def unexplained(self, targets: np.ndarray) -> np.ndarray:
-        """The norms of what the basic columns leave of the targets."""
-        return column_norms(targets - self._q @ (self._q.T @ targets))
+    def remainder(self, columns: np.ndarray) -> np.ndarray:
+        """What the basic columns leave unexplained of these."""
+        return columns - self._q @ (self._q.T @ columns)
 
-    def _groups(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The basic and the free columns of each separate dependency, so that rounding cannot leak between them."""
+    def basic_slopes(self, targets: np.ndarray) -> np.ndarray:
+        """The fit on the basic columns alone."""
+        return self.inverse @ (self._q.T @ targets)
+
+    def groups(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The places among the basic and the free columns of each separate dependency."""
         linked = (self.dependency != 0).astype(np.float32)
         _, labels = scipy.sparse.csgraph.connected_components(linked @ linked.T, directed=False)
         for label in np.unique(labels[linked.any(axis=1)]):
@@ -59,20 +65,25 @@ class Basis:
         coef = np.zeros((rank + len(self.free), targets.shape[1]))
         if rank == 0:
             return coef
-        to_coordinates, to_free = np.eye(rank), np.zeros((len(self.free), rank))
-        for basic, free in self._groups():
+        to_coordinates, spans = np.eye(rank), []
+        for basic, free in self.groups():  # one at a time, so that rounding cannot leak between them
             span = np.vstack([np.eye(len(basic)), self.dependency[np.ix_(basic, free)].T])
             rows = np.argsort(-np.abs(span).max(axis=1), kind="stable")  # heavy rows first keeps QR accurate
             q, upper, columns = scipy.linalg.qr(span[rows], mode="economic", pivoting=True, overwrite_a=True)
             to_coordinates[np.ix_(basic, basic)] = _solve(upper, np.eye(len(basic))[columns], trans="T")
-            to_free[np.ix_(free, basic)] = q[np.argsort(rows)[len(basic) :]]
+            spans.append((basic, np.r_[self.basic[basic], self.free[free]][rows], q))
 
         system = np.hstack([self._triangle, self._q.T @ targets])
         if ridge:
             system, _ = fold(system, np.hstack([np.sqrt(ridge) * to_coordinates, np.zeros_like(system[:, rank:])]))
         combined = _solve(system[:, :rank], system[:, rank:])
-        coef[self.free] = to_free @ (to_coordinates @ combined)
-        coef[self.basic] = combined - self.dependency @ coef[self.free]
+        coordinates, reach = to_coordinates @ combined, np.full(combined.shape, np.inf)
+        for basic, columns, q in spans:
+            coef[columns], reach[basic] = q @ coordinates[basic], column_norms(coordinates[basic])
+        # Subtracting keeps the fitted values exact, but where its terms outweigh the slopes it leaves only rounding.
+        subtracted = combined - self.dependency @ coef[self.free]
+        cancels = np.abs(self.dependency) @ np.abs(coef[self.free]) > _CANCELLING * reach
+        coef[self.basic] = np.where(cancels, coef[self.basic], subtracted)
         return coef
 
 

@@ -37,7 +37,7 @@ def _heading(fit: Any, t: int) -> Iterator[str]:
         None if fit.n_iter is None else describe_ending(fit),
     ]
     yield f"Fit of {_printable(fit.target_names[t])} on {rows}, by {', '.join(filter(None, route))}"
-    figures = {"R²": fit.r2, "adjusted R²": fit.adjusted_r2, "MSE": fit.mse}
+    figures = {"R²" if fit.r2_is_centred else "R² about zero": fit.r2, "adjusted R²": fit.adjusted_r2, "MSE": fit.mse}
     shown = [
         f"{name} {np.atleast_1d(value)[t]:{'.6g' if name == 'MSE' else '.6f'}}"
         for name, value in figures.items()

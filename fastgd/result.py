@@ -188,22 +188,22 @@ class Fit:
         with np.errstate(over="ignore"):
             return self._per_target((self._solution.residual / math.sqrt(self._solution.moments.weight)) ** 2)
 
-    @cached_property
-    def _has_constant(self) -> bool:
-        moments, columns = self._solution.moments, slice(1, len(self._solution.theta))
-        return self._model.intercept or bool(np.any(moments.centred[columns] < moments.noise[columns]))
+    @property
+    def r2_is_centred(self) -> bool:
+        """Whether R² is about the mean: there is an intercept, or the columns add up to a constant."""
+        return self.fit_intercept or (self._geometry or self._solution).spans_constant
 
     @property
     def r2(self) -> Any:
-        """R², about zero if the model has neither an intercept nor a constant column."""
+        """R², about zero if the model cannot fit a constant."""
         residual, moments = self._solution.residual, self._solution.moments
-        total = moments.centred if self._has_constant else moments.uncentred
+        total = moments.centred if self.r2_is_centred else moments.uncentred
         return self._per_target(_explained(residual, total[-len(residual) :]))
 
     @property
     def adjusted_r2(self) -> Any:
         dof = None if self.no_inference else self.dof
-        return dof and 1 - (1 - self.r2) * (self.n_rows - self._has_constant) / dof
+        return dof and 1 - (1 - self.r2) * (self.n_rows - self.r2_is_centred) / dof
 
     # What the factor tells
 
@@ -212,9 +212,7 @@ class Fit:
         from .inference import Geometry
 
         summary = self._solution.summary
-        if summary is None:
-            return None
-        return Geometry(summary if self.fit_intercept else summary.through_origin(), self.fit_intercept)
+        return None if summary is None else Geometry(summary, self.fit_intercept)
 
     @property
     def rank(self) -> int | None:
@@ -262,7 +260,7 @@ class Fit:
         """Standard errors, laid out as `theta`; NaN where collinearity leaves a coefficient undetermined."""
         if self.no_inference or not self._geometry:
             return None
-        return self._like_theta(np.outer(self._geometry.spread_of_theta, self._noise()))
+        return self._like_theta(self._geometry.spread_of_theta * self._noise())
 
     @property
     def tvalues(self) -> np.ndarray | None:
@@ -293,12 +291,12 @@ class Fit:
     def _half_width(self, design: Design, interval: str, alpha: float, weights: np.ndarray) -> np.ndarray:
         if self.no_inference or not self._geometry:
             raise ValueError(f"This fit has no intervals: {self.no_inference}")
-        spread = np.empty(design.shape[0])
+        spread = np.empty((design.shape[0], len(self.target_names)))
         for start, stop in design.ranges():
             spread[start:stop] = self._geometry.spread_at(design.rows(start, stop))
         if interval == "prediction":
-            spread = np.hypot(spread, weights**-0.5)
-        return np.outer(spread, self._critical(alpha) * self._noise())
+            spread = np.hypot(spread, weights[:, None] ** -0.5)
+        return spread * self._critical(alpha) * self._noise()
 
     def predict(self, X: Any, *, interval: str | None = None, alpha: float = 0.05, sample_weight: Any = None) -> Any:
         """ŷ for each row of X. A scalar, or a vector when there are several columns, is one row.

@@ -10,6 +10,14 @@ from .kernels.triangular import CENTRED, EPS, MEAN, NOISE, UNCENTRED, inspect
 _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
 
+def arithmetic_noise(n_columns: int, depth: int = 0) -> float:
+    """The share of a centred column that `depth` folds may have changed.
+
+    Rows that repeat make the same error again and again, in every column, so the columns' errors add up.
+    """
+    return EPS * (16 + 4 * math.sqrt(depth)) * math.sqrt(max(n_columns, 1))
+
+
 def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
     """Euclidean norms whose squares may overflow or vanish."""
     moved = np.moveaxis(matrix, axis, -1)
@@ -83,7 +91,7 @@ class Summary:
         self.weight, self.n_rows, self.precision = weight, n_rows, precision
         self.depth, self.gram_error = depth, gram_error
         self.size = len(factor)
-        self.rounding = EPS * (16 + 2 * math.sqrt(depth))
+        self.rounding = arithmetic_noise(len(precision), depth)
         self.moments = Moments(weight, n_rows, np.zeros((4, len(origin))))
         self.growth, self.drift, self.blur, self.closeness = inspect(
             factor, origin, residual, precision, self.rounding, self.moments.table
@@ -143,6 +151,12 @@ class Summary:
         factor = self.factor.copy()
         factor[1:, self.size :] = factor[1:, 1 : self.size] @ slopes
         return self.replace(factor=factor, residual=residual)
+
+    def for_targets(self, targets: np.ndarray) -> "Summary":
+        """The summary of X with only these of the targets."""
+        columns = np.r_[: self.size, self.size + targets]
+        factor = np.ascontiguousarray(self.factor[:, columns])
+        return self.replace(origin=self.origin[columns], factor=factor, residual=self.residual[targets])
 
     def without_first_feature(self) -> "Summary":
         factor = np.delete(self.factor, 1, axis=1)

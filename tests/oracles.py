@@ -1,4 +1,4 @@
-"""Answers that owe nothing to fastgd, and data to ask about."""
+"""Answers that owe nothing to fastgd, data to ask about, and ways to ask."""
 
 import os
 import subprocess
@@ -7,6 +7,8 @@ from pathlib import Path
 
 import mpmath
 import numpy as np
+
+import fastgd
 
 ROOT = Path(__file__).parents[1]
 EXACT = "auto", "normal", "qr", "svd"
@@ -84,6 +86,13 @@ def descent(
         slopes = slopes - rate * (pull @ Z[rows] + ridge * slopes / spread**2 / w.sum())
         path.append(np.r_[bias - mean @ (slopes / spread), slopes / spread])
     return np.array(path)[:, 0 if fit_intercept else 1 :]
+
+
+def streamed(X, y, sample_weight=None, **options):
+    accumulator = fastgd.Accumulator()
+    for rows in np.array_split(np.arange(len(y)), 7):
+        accumulator.update(X[rows], y[rows], None if sample_weight is None else sample_weight[rows])
+    return accumulator.fit(**options)
 
 
 def noisy_line():

@@ -6,18 +6,10 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import EXACT, exact, lstsq, problem, scaled_error, with_ones
+from oracles import EXACT, exact, lstsq, problem, scaled_error, streamed, with_ones
 from scipy.sparse import csr_array
 
 import fastgd
-
-
-def streamed(X, y, sample_weight=None, **options):
-    accumulator = fastgd.Accumulator()
-    for rows in np.array_split(np.arange(len(y)), 7):
-        accumulator.update(X[rows], y[rows], None if sample_weight is None else sample_weight[rows])
-    return accumulator.fit(**options)
-
 
 DIRECT = {method: functools.partial(fastgd.fit, method=method) for method in EXACT} | {
     "sparse": lambda X, y, **options: fastgd.fit(csr_array(X), y, **options),

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from oracles import conditioned, lstsq, problem
 
 import fastgd
-from fastgd import memory
 
 
 def lstsq_wide(X, y):
@@ -48,6 +47,7 @@ def test_auto_iterates_where_a_factor_is_costly(rng, fit_intercept, ridge, weigh
     fit, dense = fastgd.fit(X, y, **options), fastgd.fit(X.toarray(), y, **options)
     assert (fit.method, fit.converged) == ("cg", True)
     assert np.std(fit.predict(X) - dense.predict(X)) < 1e-8 * y.std()
+    assert_allclose(fit.theta, dense.theta, atol=1e-7 * np.abs(dense.theta).max())
     assert_allclose(fit.rss, dense.rss, rtol=1e-10)
 
 
@@ -72,7 +72,7 @@ def test_auto_never_returns_an_unconverged_answer(rng, monkeypatch):
     fit = fastgd.fit(sp.csr_array(X), y)
     assert fit.method == "qr"
     assert_allclose(fit.theta, lstsq(X, y), rtol=1e-4)
-    monkeypatch.setattr(memory, "fits", lambda _: False)
+    monkeypatch.setattr("fastgd.solvers.route.factor_floats", lambda *_: np.inf)
     with pytest.raises(ValueError, match="too ill-conditioned"):
         fastgd.fit(sp.csr_array(X), y)
 
@@ -117,3 +117,37 @@ def test_a_repeated_sparse_row_keeps_the_least_norm(rng, method):
 def test_empty_columns_add_no_noise(rng):
     x = rng.normal(1000, 0.003, 30).astype(np.float32)
     assert fastgd.fit(np.c_[x, np.zeros((30, 3000), np.float32)], x).coef[0] == pytest.approx(1)
+
+
+def bag_of_words(rng, n, vocabulary, length=30):
+    chance = 1 / np.arange(1, vocabulary + 1)
+    words = rng.choice(vocabulary, n * length, p=chance / chance.sum())
+    counts = sp.csr_array((np.ones(n * length), (np.arange(n * length) // length, words)), (n, vocabulary))
+    weighted = counts * np.log((1 + n) / (1 + (counts > 0).sum(axis=0)))
+    return sp.csr_array(weighted / np.sqrt((weighted**2).sum(axis=1))[:, None])
+
+
+@pytest.mark.parametrize(("n", "vocabulary", "length"), [(500, 4000, 30), (1500, 900, 3)])
+@pytest.mark.parametrize("ridge", [0, 1e-9, 1])
+@pytest.mark.parametrize("method", ["auto", "cg"])
+def test_texts_get_the_slopes_of_least_norm(rng, n, vocabulary, length, ridge, method):
+    X = bag_of_words(rng, n, vocabulary, length)[[*range(n), 0]]
+    y = X @ rng.normal(size=vocabulary) + 0.1 * rng.normal(size=n + 1)
+    dense = fastgd.fit(X.toarray(), y, ridge=ridge)
+    assert_allclose(fastgd.fit(X, y, ridge=ridge, method=method).theta, dense.theta, atol=1e-6)
+    assert ridge or np.allclose(dense.theta, lstsq_wide(X.toarray(), y))
+
+
+def test_nested_factors_and_a_store_attribute_get_the_least_norm(rng):
+    store = rng.integers(0, 600, 5000)
+    for extra in (np.empty((5000, 0)), rng.uniform(50, 900, (600, 1))[store]):
+        X = np.c_[np.eye(600)[store], np.eye(30)[store % 30], rng.normal(size=5000), extra]
+        y = X[:, :631] @ rng.normal(size=631) + rng.normal(size=5000)
+        assert_allclose(fastgd.fit(sp.csr_array(X), y, method="cg").theta, lstsq(X, y), atol=1e-7)
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-10])
+def test_near_copies_among_sparse_columns_are_not_overlooked(rng, gap):
+    a, b = rng.normal(size=(2, 6000)) * (rng.uniform(size=6000) < 0.05)
+    X = sp.hstack([a[:, None], one_hot(rng, 6000, 400)[0], (a + gap * b)[:, None]])
+    assert fastgd.fit(X, b).r2 > 1 - 1e-8

@@ -21,12 +21,12 @@ INT32 = ir.IntType(32)
 
 
 class Register(types.Type):
-    """As many floats as one register holds."""
+    """As many floats as one register holds, or a smaller `count`."""
 
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, count: int | None = None) -> None:
         self.dtype = dtype
-        self.count = REGISTER_BYTES * 8 // dtype.bitwidth
-        super().__init__(f"Register({dtype})")
+        self.count = count or REGISTER_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Register({dtype} x {self.count})")
 
 
 @register_model(Register)
@@ -71,15 +71,21 @@ def _pointer(context: Any, builder: Any, kind: Any, args: Any, count: int) -> An
     return builder.bitcast(first, ir.VectorType(context.get_value_type(kind.dtype), count).as_pointer())
 
 
-@intrinsic
-def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """The register that starts at `matrix[row, column]`."""
-    register = Register(matrix.dtype)
+def _loader(count: int | None) -> Any:
+    @intrinsic
+    def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+        """The register that starts at `matrix[row, column]`."""
+        register = Register(matrix.dtype, count)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, matrix, args, register.count), align=1)
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_pointer(context, builder, matrix, args, register.count), align=1)
 
-    return register(matrix, types.intp, types.intp), emit
+        return register(matrix, types.intp, types.intp), emit
+
+    return load
+
+
+load, load_pair = _loader(None), _loader(2)
 
 
 @intrinsic
@@ -95,17 +101,23 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, register: Any) -> Any
     return types.void(matrix, types.intp, types.intp, register), emit
 
 
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """A register with `value` in every lane."""
-    register = Register(value)
+def _splatter(count: int | None) -> Any:
+    @intrinsic
+    def splat(typing: Any, value: Any) -> Any:
+        """A register with `value` in every lane."""
+        register = Register(value, count)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        empty = context.get_value_type(register)(ir.Undefined)
-        first = builder.insert_element(empty, args[0], INT32(0))
-        return builder.shuffle_vector(first, empty, ir.VectorType(INT32, register.count)(None))
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            empty = context.get_value_type(register)(ir.Undefined)
+            first = builder.insert_element(empty, args[0], INT32(0))
+            return builder.shuffle_vector(first, empty, ir.VectorType(INT32, register.count)(None))
 
-    return register(value), emit
+        return register(value), emit
+
+    return splat
+
+
+splat, splat_pair = _splatter(None), _splatter(2)
 
 
 @intrinsic

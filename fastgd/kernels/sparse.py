@@ -1,5 +1,7 @@
 """Kernels on CSR matrices. The arguments of the descent kernels are those of their dense twins."""
 
+from typing import Any
+
 import numpy as np
 
 from .descent import batch_start, record, update
@@ -11,12 +13,15 @@ from .jit import (
     OutMatrix,
     OutVector,
     Vector,
+    helper,
     kernel,
     reordering_helper,
 )
-from .simd import address, prefetch
+from .simd import address, fma, load_pair, prefetch, splat_pair, store
 
 _AHEAD = 8
+_LANES = np.eye(2)
+_ONE = np.uint64(1)  # unsigned indices need no check for wrapping
 
 
 @reordering_helper
@@ -98,6 +103,48 @@ def add_sparse_gradient(
     _add_batch((columns, starts, values), y, weights, shift, order, start, stop, theta, sums)
 
 
+@helper
+def _value(values: Any, p: int) -> float:
+    return 1.0 if values is None else values[p]
+
+
+@kernel
+def add_pair_gradient(
+    columns: AnyVector,
+    starts: AnyVector,
+    values: Any,
+    weights: Vector,
+    first_y: Vector,
+    second_y: Vector,
+    start: int,
+    stop: int,
+    pair: Matrix,
+    sums: OutMatrix,
+) -> None:
+    """Add Σ w·(ŷ − y)·[1, x] for two θ. They are the columns of `pair`, so that both lie in one cache line.
+
+    An empty y is zero, and `values` is None if all are 1.
+    """
+    first_lane, second_lane = load_pair(_LANES, 0, 0), load_pair(_LANES, 1, 0)
+    constant, total = load_pair(pair, 0, 0), load_pair(sums, 0, 0)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        first, last = np.uint64(starts[i]), np.uint64(starts[i + _ONE])
+        error = constant
+        if len(first_y):
+            error = fma(splat_pair(-first_y[i]), first_lane, error)
+        if len(second_y):
+            error = fma(splat_pair(-second_y[i]), second_lane, error)
+        for p in range(first, last):
+            error = fma(splat_pair(_value(values, p)), load_pair(pair, 1 + columns[p], 0), error)
+        if len(weights):
+            error = error * splat_pair(weights[i])
+        for p in range(first, last):
+            j = 1 + columns[p]
+            store(sums, j, 0, fma(splat_pair(_value(values, p)), error, load_pair(sums, j, 0)))
+        total = total + error
+    store(sums, 0, 0, total)
+
+
 @kernel
 def sparse_steps(
     columns: AnyVector,
@@ -148,10 +195,17 @@ def scatter(columns: AnyVector, starts: AnyVector, values: Vector, start: int, b
 
 @kernel
 def add_stored_moments(
-    columns: AnyVector, starts: AnyVector, values: Vector, weights: Vector, origin: Vector, sums: OutMatrix
+    columns: AnyVector,
+    starts: AnyVector,
+    values: Vector,
+    weights: Vector,
+    origin: Vector,
+    start: int,
+    stop: int,
+    sums: OutMatrix,
 ) -> None:
     """Over each column's entries of positive weight, add [1, w, wv, wv²] to its row, with v = x − origin."""
-    for i in range(len(starts) - 1):
+    for i in range(start, stop):
         weight = weights[i] if len(weights) else 1.0
         for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             j = np.uint64(columns[p])

@@ -1,160 +1,156 @@
-"""Conjugate gradients on the normal equation of the centred, unit-norm columns, without forming it.
+"""Solve by conjugate gradients, to the same θ as a factor would give.
 
-The error in the fitted values is at most ‖gradient‖ / σ, for the least singular value σ. The Ritz values give
-σ only once the iteration has met it, so a σ as small as `_UNSEEN` is allowed for until then. Far smaller ones
-come from near copies among dense columns, such as start and end times, so those columns are factored in blocks.
+The error is at most ‖gradient‖ / σ in the fitted values and ‖gradient‖ / σ² in θ, for the least singular
+value σ. A run learns σ only from the directions that its own target has, so a `Probe` looks for the others.
+Scaling the columns speeds the iteration but changes which solution is the shortest, so where the probe finds
+dependencies the slopes are then moved along them to the least norm.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal, svdvals
 
-from ..design import Sparse, as_design
 from ..kernels.triangular import EPS
 from ..problem import Problem
 from ..progress import progress_bar
-from ..rank import Basis
+from ..significance import Noise, is_signal
 from ..solution import Model, Solution
-from ..summary import Moments
-from .gradient import Rows
+from ..summary import column_norms
+from .conjugate import Run, Work, side_by_side
+from .gradient import Point
 from .moments import column_moments
+from .probe import Probe
 from .residuals import residual_norms
-from .summarise import summarise
+from .scaled import Scaled, dot, length
 
 MOST_STEPS = 20_000
-_UNSEEN = 1e-4
+_MARGIN = 1e-4  # on tol, which usually leaves nothing to do once σ is known
 _FLOOR = 50 * EPS  # a gradient this small, relative to its terms, is rounding
 _RESTARTS = 4
-_BLOCK = 64
+_WEAK_RIDGE = 1e-3  # below this σ, a ridge does not hold the slopes along a dependency firmly enough
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.einsum("i,i", a, b))  # BLAS would wake threads that then compete with ours
+class _Solve:
+    """The runs of all targets, each centred and scaled to unit spread."""
+
+    def __init__(self, system: Scaled, tol: float, budget: int, report: Callable[[int], object]) -> None:
+        problem, moments, size = system.problem, system.moments, len(system.scale)
+        self.system, self.tol, self.budget, self.report = system, tol, budget, report
+        self.level = moments.mean[size:] * system.model.intercept
+        spread = np.where(moments.centred[size:] > 0, moments.centred[size:], moments.uncentred[size:])
+        self.spread = np.where(spread > 0, spread, 1.0)
+        targets = ((problem.y[:, t] - self.level[t]) / self.spread[t] for t in range(len(spread)))
+        self.runs = [Run(system, Point(np.zeros(size), y), budget) for y in targets]
+
+    def _goal(self, run: Run) -> float:
+        return max(self.tol * min(run.sigma**2, _MARGIN), _FLOOR * (1 + length(run.u)))
+
+    def _converge(self, run: Run) -> Work:
+        if not run.steps:
+            yield from run.measure()
+        for _ in range(_RESTARTS):
+            if run.size > self._goal(run) and run.can_go_on:
+                yield from run.iterate(self._goal(run))
+
+    def advance(self, *beside: Work, sigma: float = 1.0) -> None:
+        for run in self.runs:
+            run.sigma = min(run.sigma, sigma)
+        side_by_side(self.system, [*beside, *map(self._converge, self.runs)], self.report)
+
+    def reached(self) -> bool:
+        noise = self.system.noise.max()
+        return all(
+            run.size <= min(self.tol * run.sigma, 10 * self._goal(run)) or (run.only_noise and run.size <= noise)
+            for run in self.runs
+        )
+
+    def theta(self) -> np.ndarray:
+        """For the centred columns and the scaled targets."""
+        return np.array([run.u * self.system.scale for run in self.runs]).T
+
+    def to_caller(self, theta: np.ndarray) -> np.ndarray:
+        theta = theta * self.spread
+        theta[0] += self.level - self.system.shift @ theta[1:]
+        return theta
 
 
-class _Scaled:
-    """The problem in unknowns u = θ·norm, whose Hessian has a unit diagonal."""
+def _drops_signal(solve: _Solve, theta: np.ndarray, left_out: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """Whether directions that were left out as rounding explain a target, so that a factor must judge them.
 
-    def __init__(self, problem: Problem, model: Model, moments: Moments) -> None:
-        size = 1 + problem.n_features
-        self.shift = moments.mean[1:size] * model.intercept
-        self.rows = Rows(problem, self.shift)
-        norms = (moments.centred if model.intercept else moments.uncentred)[:size].copy()
-        norms[0] = math.sqrt(moments.weight) * model.intercept
-        self.penalty = np.r_[0.0, np.full(size - 1, model.ridge)]
-        active = norms > moments.noise[:size]
-        self.scale = np.divide(1, np.hypot(norms, np.sqrt(self.penalty)), out=np.zeros(size), where=active)
-        self.noise = moments.noise[:size] * self.scale
-        stored = problem.design.csr if isinstance(problem.design, Sparse) else self.rows.matrix
-        self.known_sigma = _least_sigma_of_blocks(problem, stored, model, self.scale)
-        self._zeros = np.zeros((problem.n_rows, 1))
-
-    def gradient(self, u: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
-        """Without y, the Hessian times u."""
-        theta = u * self.scale
-        return (self.rows.gradient(theta[None], self._zeros if y is None else y)[0] + self.penalty * theta) * self.scale
+    `left_out` turns a gradient into the steepest of those directions.
+    """
+    system, size = solve.system, len(theta)
+    noise = Noise.of(system.moments, np.arange(1, size), system.problem.design.precision)
+    residuals = residual_norms(system.problem, solve.to_caller(theta)[None])[0] / solve.spread
+    for slopes, run, residual in zip(theta.T, solve.runs, residuals, strict=True):
+        gradient = system.plain_gradient(Point(slopes.copy(), run.y)) + system.penalty * slopes
+        direction = left_out(gradient)
+        image = math.sqrt(max(dot(direction, system.plain_gradient(Point(direction))), 0.0))
+        if image <= length(noise.finest * direction[1:]):
+            continue
+        gain, beyond = abs(dot(gradient, direction)) / image, image > length(noise.once * direction[1:])
+        share = (gain / residual) ** 2 if gain > _FLOOR else 0.0
+        if is_signal(share, 1, system.moments.n_rows - size, beyond_one_rounding=beyond):
+            return True
+    return False
 
 
-def _least_sigma_of_blocks(problem: Problem, matrix: Any, model: Model, scale: np.ndarray) -> float:
-    """The least singular value above the noise within blocks of neighbouring dense columns."""
-    least, columns = 1.0, np.arange(problem.n_features)
-    if not isinstance(matrix, np.ndarray):
-        sample = matrix[:: problem.n_rows // 100 + 1]
-        columns = np.flatnonzero(np.bincount(sample.indices) > sample.shape[0] / 2)
-    for start in range(0, len(columns) - 1, _BLOCK - 1):
-        block = columns[start : start + _BLOCK]
-        design = as_design(matrix[:, block[0] : block[-1] + 1] if isinstance(matrix, np.ndarray) else matrix[:, block])
-        design.precision = problem.design.precision[block]
-        summary = summarise(problem.with_design(design))
-        summary = summary if model.intercept else summary.through_origin()
-        triangle = summary.factor[1:, 1 : summary.size]
-        rank = len(Basis(triangle, summary.moments.noise[1 : summary.size], summary.n_rows).basic)
-        penalised = np.vstack([triangle, math.sqrt(model.ridge) * np.eye(len(block))]) * scale[1 + block]
-        least = min([least, *svdvals(penalised)[:rank]])
-    return least
+def _with_one_scale(solve: _Solve, columns: np.ndarray) -> np.ndarray | None:
+    """θ again, with these columns left in their own proportions. None unless it fits as the first did."""
+    system = solve.system
+    again = _Solve(Scaled(system.problem, system.model, system.moments, columns), solve.tol, solve.budget, solve.report)
+    again.advance()
+    gap = solve.to_caller(again.theta()) - solve.to_caller(solve.theta())
+    distance = residual_norms(system.problem, gap[None], against_y=False)[0] / solve.spread
+    rounding = column_norms(system.moments.noise[: len(gap), None] * solve.theta())
+    return again.theta() if np.all(distance <= solve.tol + rounding) else None
 
 
-def _least_ritz_value(lengths: list[float], ratios: list[float]) -> float:
-    """The least eigenvalue of the Lanczos matrix that the steps so far have built."""
-    alpha, beta = np.array(lengths), np.array(ratios[:-1])
-    diagonal = 1 / alpha + np.r_[0.0, beta / alpha[:-1]]
-    return eigvalsh_tridiagonal(diagonal, np.sqrt(beta) / alpha[:-1], select="i", select_range=(0, 0))[0]
+def _least_norm(solve: _Solve) -> np.ndarray | None:
+    """Run to the optimum of least norm. None if that cannot be vouched for."""
+    system = solve.system
+    probe = Probe(system, solve.budget)
+    solve.advance(probe.wear_down())
+    if system.model.ridge and (probe.sigma < _WEAK_RIDGE or not probe.is_gone):
+        probe = Probe(Scaled(system.problem, system.model._replace(ridge=0.0), system.moments), solve.budget)
+        side_by_side(probe.system, [probe.wear_down()], solve.report)
+    for _ in range(_RESTARTS):
+        solve.advance(sigma=probe.sigma)
+        theta = solve.theta()
+        if probe.is_gone:
+            return theta
+        if (slopes := probe.shortest(theta[1:])) is not None:
+            return np.vstack([theta[:1], slopes])
+        if probe.is_rounding:
+            shortest = _with_one_scale(solve, probe.support())
+            dropped = shortest is None or _drops_signal(solve, shortest, probe.unseen_part)
+            return None if dropped else shortest
+        side_by_side(probe.system, [probe.polish()], solve.report)
+    return None
 
 
-def _iterate(
-    system: _Scaled,
-    u: np.ndarray,
-    residual: np.ndarray,
-    goal: float,
-    budget: int,
-    report: Callable[[int], object],
-) -> tuple[int, float, bool]:
-    """Advance u until the gradient is below `goal`. Returns the steps, the least σ met, and if only noise is left."""
-    direction, squares = residual.copy(), _dot(residual, residual)
-    lengths: list[float] = []
-    ratios: list[float] = []
-    only_noise, best, least = False, u.copy(), squares
-    while math.sqrt(squares) > goal and len(lengths) < budget:
-        product = system.gradient(direction)
-        curvature = _dot(direction, product)
-        blur = direction * system.noise
-        if curvature <= _dot(blur, blur) + 4 * EPS * _dot(direction, direction):
-            only_noise = curvature <= _dot(blur, blur)
-            if only_noise:  # the last steps were already fitting the rounding of X
-                u[:] = best
-            break
-        lengths.append(squares / curvature)
-        u += lengths[-1] * direction
-        residual -= lengths[-1] * product
-        previous, squares = squares, _dot(residual, residual)
-        if squares < least:
-            best[:], least = u, squares
-        ratios.append(squares / previous)
-        direction *= ratios[-1]
-        direction += residual
-        report(1)
-    return (
-        len(lengths),
-        math.sqrt(max(_least_ritz_value(lengths, ratios), EPS)) if lengths else 1.0,
-        only_noise,
-    )
-
-
-def _solve_target(
-    system: _Scaled, y: np.ndarray, tol: float, budget: int, report: Callable[[int], object]
-) -> tuple[np.ndarray, int, bool]:
-    """Solve for a target of unit spread. Each restart replaces the recurred gradient by the true one."""
-    u = np.zeros(len(system.scale))
-    steps, sigma, only_noise = 0, system.known_sigma, False
-    for restart in range(_RESTARTS + 1):
-        residual = -system.gradient(u, y)
-        size = math.sqrt(_dot(residual, residual))
-        floor = _FLOOR * (1 + math.sqrt(_dot(u, u)))
-        goal = max(tol * min(sigma, _UNSEEN), floor)
-        if size <= goal or only_noise or steps >= budget or restart == _RESTARTS:
-            break
-        taken, least, only_noise = _iterate(system, u, residual, goal, budget - steps, report)
-        steps, sigma = steps + taken, min(sigma, least)
-    reached = size <= min(tol * sigma, 10 * goal)
-    return u * system.scale, steps, reached or (only_noise and size <= system.noise.max() < system.known_sigma / 1e4)
+def _drops_constant(solve: _Solve, theta: np.ndarray) -> bool:
+    """Whether the columns that were left out as constants, to within their rounding, explain a target."""
+    system = solve.system
+    faint = (system.scale == 0) & (system.norms > 0)
+    scale = np.divide(1, system.norms, out=np.zeros(len(faint)), where=faint)
+    return faint.any() and _drops_signal(solve, theta, lambda gradient: gradient * scale * scale)
 
 
 def solve_cg(problem: Problem, model: Model, tol: float, budget: int = MOST_STEPS) -> Solution:
     moments = column_moments(problem)
-    system = _Scaled(problem, model, moments)
-    size = len(system.scale)
-    level = moments.mean[size:] * model.intercept
-    theta = np.zeros((size, len(level)))
-    n_iter, converged = 0, True
     with progress_bar(problem.progress, None, "step") as report:
-        for t in range(len(level)):
-            spread = moments.centred[size + t] or moments.uncentred[size + t] or 1.0
-            y = (problem.y[:, t : t + 1] - level[t]) / spread
-            solved, steps, reached = _solve_target(system, y, tol, budget, report)
-            theta[:, t] = solved * spread
-            n_iter, converged = max(n_iter, steps), converged and reached
-    theta[0] += level - system.shift @ theta[1:]
+        solve = _Solve(Scaled(problem, model, moments), tol, budget, report)
+        least = _least_norm(solve)
+    converged = least is not None and solve.reached() and not _drops_constant(solve, least)
+    theta = solve.to_caller(solve.theta() if least is None else least)
+    n_iter = max(run.steps for run in solve.runs)
     return Solution(theta, residual_norms(problem, theta[None])[0], moments, "cg", converged=converged, n_iter=n_iter)
+
+
+def fits_by_cg(problem: Problem, model: Model, tol: float) -> np.ndarray:
+    """The residual norms alone, for which any optimum will do."""
+    solve = _Solve(Scaled(problem, model, column_moments(problem)), tol, MOST_STEPS, lambda _: None)
+    solve.advance()
+    return residual_norms(problem, solve.to_caller(solve.theta())[None])[0]

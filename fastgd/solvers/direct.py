@@ -4,20 +4,18 @@ import math
 
 import numpy as np
 
-from .. import memory
 from ..kernels.refinement import back_substitute
 from ..kernels.triangular import DERIVED, EPS
 from ..problem import Problem
 from ..rank import Basis
+from ..significance import Centred, split_by_target
 from ..solution import Model, Solution
 from ..summary import Summary, column_norms, fold
 from .moments import target_moments
 from .refine import refine, residual_is_blurred
-from .summarise import GRAM_LIMIT, factor_floats, summarise, summarise_roughly
+from .summarise import GRAM_LIMIT, summarise, summarise_roughly
 
 EXACT_METHODS = "auto", "normal", "qr", "svd"
-
-_SINGLE_FROM = 90  # columns from which a float32 Gram matrix saves more than its refinement costs
 
 
 def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:
@@ -54,37 +52,68 @@ def _trusting_inputs(summary: Summary, model: Model) -> Summary:
     return summary.replace(precision=np.minimum(summary.precision, EPS)) if independent else summary
 
 
-def solve_summary(summary: Summary, model: Model, problem: Problem | None = None, svd: bool = False) -> Solution:
-    """Solve, and refine on the problem's data if they are at hand."""
-    system = summary if model.intercept else summary.through_origin()
-    size, factor = system.size, system.factor
-    if not system.clearly_independent:
-        if problem is not None and summary.gram_error:
-            return solve_summary(summarise(problem, limit=0), model, problem, svd)
-        if (trusted := _trusting_inputs(summary, model)) is not summary:
-            return solve_summary(trusted, model, problem, svd)
-        basis = Basis(factor[1:, 1:size], system.moments.noise[1:size], system.n_rows)
-        if len(basis.basic) < np.count_nonzero(system.moments.centred[1:size]):
-            slopes = basis.least_norm(factor[1:, size:], model.ridge)
-            return Solution(_from_slopes(system, slopes), _residual_at(system, slopes), summary.moments, "svd", summary)
-
-    if model.ridge:
-        penalty = math.sqrt(model.ridge) * np.eye(*factor.shape)
+def _solve_full_rank(
+    system: Summary, ridge: float, problem: Problem | None, svd: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """θ and the residual norms."""
+    factor = system.factor
+    if ridge:
+        penalty = math.sqrt(ridge) * np.eye(*factor.shape)
         penalty[0, 0] = 0.0
         factor, _ = fold(factor, penalty, triangular=True)
-    k = len(system.residual)
+    size, k = system.size, len(system.residual)
     theta, out = np.zeros((2, k, size)), np.empty((size, k))
     sensitivity = back_substitute(factor, system.origin, system.moments.table, theta, out)
     if svd:
         slopes = _svd_slopes(factor, system.moments.centred)
         theta[0, :, 1:], out = slopes.T, _from_slopes(system, slopes)
-    residual = None if problem is None else refine(problem, system, factor, model.ridge, sensitivity, theta, out)
+    residual = None if problem is None else refine(problem, system, factor, ridge, sensitivity, theta, out)
     if residual is None:
-        residual = _residual_at(system, out[1:]) if model.ridge else system.residual
-    return Solution(out, residual, summary.moments, "svd" if svd else "normal" if summary.gram_error else "qr", summary)
+        residual = _residual_at(system, out[1:]) if ridge else system.residual
+    return out, residual
 
 
-def _solve_in_single(problem: Problem, model: Model) -> Solution | None:
+def _collinear_slopes(system: Summary, basis: Basis, ridge: float) -> np.ndarray:
+    """The slopes of least norm, or with a ridge those of the whole factor where they are better beyond rounding."""
+    size = system.size
+    slopes = basis.least_norm(system.factor[1:, size:], ridge)
+    if not ridge:
+        return slopes
+
+    def root_cost(slopes: np.ndarray) -> np.ndarray:
+        return np.hypot(_residual_at(system, slopes), math.sqrt(ridge) * column_norms(slopes))
+
+    whole = _solve_full_rank(system, ridge, None, svd=False)[0][1:]
+    rounding = column_norms(basis.noise[:, None] * whole) + system.moments.noise[size:]
+    return np.where(root_cost(whole) + rounding < root_cost(slopes), whole, slopes)
+
+
+def solve_summary(summary: Summary, model: Model, problem: Problem | None = None, svd: bool = False) -> Solution:
+    """Solve, and refine on the problem's data if they are at hand."""
+    system = summary if model.intercept else summary.through_origin()
+    method = "svd" if svd else "normal" if summary.gram_error else "qr"
+    if system.clearly_independent:
+        return Solution(*_solve_full_rank(system, model.ridge, problem, svd), summary.moments, method, summary)
+    if problem is not None and summary.gram_error:
+        return solve_summary(summarise(problem, limit=0), model, problem, svd)
+    if (trusted := _trusting_inputs(summary, model)) is not summary:
+        return solve_summary(trusted, model, problem, svd)
+
+    size, k = system.size, len(system.residual)
+    theta, residual = np.empty((size, k)), np.empty(k)
+    for basis, targets in split_by_target(Centred.of(system), penalised=model.ridge > 0):
+        part = system.for_targets(targets)
+        if len(basis.basic) == np.count_nonzero(system.moments.centred[1:size]):
+            data = problem and problem.for_targets(targets)
+            theta[:, targets], residual[targets] = _solve_full_rank(part, model.ridge, data, svd)
+        else:
+            slopes, method = _collinear_slopes(part, basis, model.ridge), "svd"
+            theta[:, targets], residual[targets] = _from_slopes(part, slopes), _residual_at(part, slopes)
+    return Solution(theta, residual, summary.moments, method, summary)
+
+
+def solve_in_single(problem: Problem, model: Model) -> Solution | None:
+    """Solve from a float32 Gram matrix, if refinement can repair it."""
     summary = summarise_roughly(problem)
     if summary is None:
         return None
@@ -92,17 +121,6 @@ def _solve_in_single(problem: Problem, model: Model) -> Solution | None:
     targets = target_moments(problem)  # R² deserves float64
     table = np.hstack([summary.moments.table[:, : summary.size], targets.table[:, 1:]])
     return solution._replace(moments=targets._replace(table=table))
-
-
-def solve_direct(problem: Problem, model: Model, method: str) -> Solution:
-    """Solve by "auto", "normal", "qr" or "svd". Past its limit the normal equation hands over to the others."""
-    n, d = problem.n_rows, problem.n_features
-    if method in ("qr", "svd"):
-        return solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
-    single_pays = method == "auto" and d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > 2**18
-    if single_pays and memory.fits(factor_floats(d, problem.width)) and (solution := _solve_in_single(problem, model)):
-        return solution
-    return solve_summary(summarise(problem), model, problem)
 
 
 def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:

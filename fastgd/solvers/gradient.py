@@ -1,17 +1,28 @@
 """The gradient of the squared error on dense or sparse rows, in one threaded pass."""
 
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..design import Sparse, csr_arrays
+from ..kernels.conjugate import from_pair, to_pair
 from ..kernels.descent import add_dense_gradient
-from ..kernels.sparse import add_sparse_gradient
+from ..kernels.sparse import add_pair_gradient, add_sparse_gradient
 from ..problem import Problem
 from ..threads import sweep
 
 IN_ORDER = np.empty(0, np.int64)
 _UNROLLED_COLUMNS, _UNROLLED_ROWS = 8, 200_000  # narrow, and long enough to repay a kernel of its own
+
+
+class Point(NamedTuple):
+    """Where to take a gradient, and for which target. Without one, that is the Hessian times u."""
+
+    u: np.ndarray
+    y: np.ndarray = np.empty(0)
 
 
 class Rows:
@@ -48,14 +59,41 @@ class Rows:
         """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
         kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient
 
-        def new_sums() -> np.ndarray:
-            return np.zeros(theta.size + 32)[16:-16].reshape(theta.shape)  # margins keep threads off one cache line
-
         def advance(sums: np.ndarray, first: int, last: int) -> None:
             kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
 
-        work = self.work_per_row * len(theta)
-        sums, *others = sweep(count or self.n_rows, work, new_sums, advance)
-        for other in others:
-            sums += other
-        return sums
+        return summed(count or self.n_rows, self.work_per_row * len(theta), theta.shape, advance)
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        """None for a matrix of indicators, whose values need not be read."""
+        values = self.matrix.data
+        return None if np.all(values[:100] == 1) and np.all(values == 1) else values
+
+    def scaled_gradients(self, points: Sequence[Point], scale: np.ndarray) -> np.ndarray:
+        """The gradient in u = θ / scale, at one point or two."""
+        if not self.sparse:
+            y = np.column_stack([point.y if len(point.y) else np.zeros(self.n_rows) for point in points])
+            return self.gradient(np.array([point.u for point in points]) * scale, y) * scale
+        first, second = points[0], points[-1]
+        pair, gradients = np.empty((len(scale), 2)), np.empty((2, len(scale)))
+        to_pair(first.u, second.u, scale, self.shift, pair)
+        columns, starts, _ = self.arrays
+        add = partial(add_pair_gradient, columns, starts, self._values, self.weights, first.y, second.y)
+        sums = summed(self.n_rows, self.work_per_row, pair.shape, lambda sums, *rows: add(*rows, pair, sums))
+        from_pair(sums, scale, self.shift, gradients)
+        return gradients[: len(points)]
+
+
+def summed(
+    n_rows: int, work_per_row: float, shape: tuple[int, ...], advance: Callable[[np.ndarray, int, int], None]
+) -> np.ndarray:
+    """The total of what `advance(sums, start, stop)` adds over all rows."""
+
+    def new_sums() -> np.ndarray:
+        return np.zeros(math.prod(shape) + 32)[16:-16].reshape(shape)  # margins keep threads off one cache line
+
+    sums, *others = sweep(n_rows, work_per_row, new_sums, advance)
+    for other in others:
+        sums += other
+    return sums

@@ -5,9 +5,9 @@ import numpy as np
 from ..design import Dense, Sparse, csr_arrays
 from ..errors import BadRowError
 from ..kernels.sparse import add_stored_moments
-from ..kernels.triangular import EPS
 from ..problem import Problem
-from ..summary import Moments
+from ..summary import Moments, arithmetic_noise
+from .gradient import summed
 from .summarise import summarise
 
 
@@ -27,10 +27,12 @@ def column_moments(problem: Problem) -> Moments:
         return summarise(problem, size=1).moments
 
     def sums_about(origin: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(origin), 4))
-        add_stored_moments(*csr_arrays(design.csr), problem.weight_vector(), origin, sums)
-        return sums.T
+        def advance(sums: np.ndarray, start: int, stop: int) -> None:
+            add_stored_moments(*csr_arrays(design.csr), weights, origin, start, stop, sums)
 
+        return summed(problem.n_rows, 2 + 2 * design.n_entries / problem.n_rows, (len(origin), 4), advance).T
+
+    weights = problem.weight_vector()
     weight, n_rows, targets = target_moments(problem)
     count, stored, first, squares = sums_about(np.zeros(problem.n_features))
     if not np.isfinite(squares).all() or np.any((squares < 1e-305) & (first != 0)):
@@ -45,5 +47,6 @@ def column_moments(problem: Problem) -> Moments:
         centred = squares + absent * mean**2 - weight * offset**2
         mean = mean + offset
     centred = np.sqrt(np.maximum(centred, 0.0))
-    columns = np.array([mean, centred, uncentred, 4 * design.precision * uncentred + 16 * EPS * centred])
+    noise = 4 * design.precision * uncentred + arithmetic_noise(problem.n_features) * centred
+    columns = np.array([mean, centred, uncentred, noise])
     return Moments(weight, n_rows, np.hstack([targets[:, :1], columns, targets[:, 1:]]))

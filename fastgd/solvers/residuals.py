@@ -22,6 +22,8 @@ def residual_norms(problem: Problem, thetas: np.ndarray, *, against_y: bool = Tr
             if against_y:
                 errors -= problem.y[start:stop, None]
             if problem.weights is not None:
-                errors *= np.sqrt(problem.weights[start:stop], dtype=np.float64)[:, None, None]
+                roots = np.sqrt(problem.weights[start:stop], dtype=np.float64)
+                errors[roots == 0] = 0.0  # whatever such a row holds
+                errors *= roots[:, None, None]
             norms = np.hypot(norms, column_norms(errors))
     return norms

@@ -1,14 +1,19 @@
 """Choose the route to the optimum from the shape of the problem."""
 
+from enum import Enum, auto
+
 from .. import memory
 from ..design import Sparse
 from ..problem import Problem
 from ..solution import DEFAULT_TOL, Model, Solution
-from .direct import solve_direct
-from .summarise import factor_floats
+from .direct import solve_in_single, solve_summary
+from .summarise import GRAM_LIMIT, SINGLE_LIMIT, factor_floats, summarise
+from .wide import solve_by_pivoting, solve_dual
 
 _NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
 _TYPICAL_STEPS = 100
+_SINGLE_FROM, _SINGLE_ENTRIES = 90, 2**18  # from here a float32 Gram matrix saves more than its refinement costs
+_MOST_DENSE_FLOATS = 2**23  # of a sparse X made dense, before iterating is tried
 
 
 def pass_work(problem: Problem) -> float:
@@ -22,37 +27,82 @@ def factor_work(n_rows: int, n_columns: int) -> float:
     return (n_rows + n_columns / 2) * n_columns * (0.5 + n_columns / 80)
 
 
-def _solve_by_factor(problem: Problem, model: Model, method: str) -> Solution | None:
-    if problem.n_features <= max(problem.n_rows, _NARROW):
-        return solve_direct(problem, model, method)
-    from .wide import solve_wide
+class Route(Enum):
+    """A way to the optimum. One that cannot vouch for its answer gives none, and the next is tried."""
 
-    return solve_wide(problem, model, method)
+    SINGLE_GRAM = auto()
+    GRAM = auto()  # which hands over to Householder QR past its limit
+    HOUSEHOLDER = auto()
+    DUAL = auto()
+    PIVOTED_ROWS = auto()
+    CONJUGATE_GRADIENTS = auto()
 
 
-def solve_exactly(problem: Problem, model: Model, method: str = "auto") -> Solution:
-    """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
+def _factor_routes(problem: Problem, method: str, limit: float) -> list[Route]:
     n, d = problem.design.shape
-    if d <= _NARROW and (method != "auto" or not isinstance(problem.design, Sparse)):
-        return solve_direct(problem, model, method)
-    side = min(n, d)
-    affordable = memory.fits(factor_floats(side, side))
+    if d > max(n, _NARROW):
+        return [Route.PIVOTED_ROWS] if method in ("qr", "svd") else [Route.DUAL, Route.PIVOTED_ROWS]
+    if method in ("qr", "svd"):
+        return [Route.HOUSEHOLDER]
+    single_pays = d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > _SINGLE_ENTRIES
+    if single_pays and method == "auto" and limit >= SINGLE_LIMIT and memory.fits(factor_floats(d, problem.width)):
+        return [Route.SINGLE_GRAM, Route.GRAM]
+    return [Route.GRAM]
+
+
+def _direct_work(problem: Problem) -> float:
+    n, d = problem.design.shape
     sparse_dual = isinstance(problem.design, Sparse) and n < d
-    direct_work = factor_work(side if sparse_dual else max(n, d), side)
-    # A factor also gives least-norm slopes and standard errors, so it is worth a few seconds of dense work.
-    worth = 3e7 if isinstance(problem.design, Sparse) else 5e9
-    cheap = affordable and direct_work <= max(worth, _TYPICAL_STEPS * pass_work(problem))
-    if (cheap or method != "auto") and (solution := _solve_by_factor(problem, model, method)):
-        return solution
+    return factor_work(n if sparse_dual else max(n, d), min(n, d))
+
+
+def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_LIMIT) -> list[Route]:
+    """The routes to try, in order. `limit` is the error that the solution's factor may have."""
+    n, d = problem.design.shape
+    sparse, side = isinstance(problem.design, Sparse), min(n, d)
+    by_factor = _factor_routes(problem, method, limit)
+    if method != "auto" or (d <= _NARROW and not sparse):
+        return by_factor
+    if not memory.fits(factor_floats(side, side)):
+        return [Route.CONJUGATE_GRADIENTS]
+    # A factor also gives standard errors, so it is worth a few seconds of dense work.
+    if _direct_work(problem) > max(3e7 if sparse else 5e9, _TYPICAL_STEPS * pass_work(problem)):
+        return [Route.CONJUGATE_GRADIENTS, *by_factor]
+    if sparse and Route.DUAL in by_factor and n * min(d, problem.design.n_entries) > _MOST_DENSE_FLOATS:
+        return [Route.DUAL, Route.CONJUGATE_GRADIENTS, Route.PIVOTED_ROWS]
+    return by_factor
+
+
+def _iterate(problem: Problem, model: Model, is_last: bool) -> Solution | None:
+    """Conjugate gradients, for no longer than the next route would take."""
     from .cg import MOST_STEPS, solve_cg
 
-    budget = min(int(direct_work / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS) if affordable else MOST_STEPS
-    solution = solve_cg(problem, model, DEFAULT_TOL, budget)
-    if solution.converged:
-        return solution
-    if affordable and (factored := _solve_by_factor(problem, model, "normal")):
-        return factored
+    budget = min(int(_direct_work(problem) / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS)
+    solution = solve_cg(problem, model, DEFAULT_TOL, MOST_STEPS if is_last else budget)
+    return solution if solution.converged else None
+
+
+def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: float = SINGLE_LIMIT) -> Solution:
+    """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
+    routes = choose_routes(problem, method, limit)
+    for route in routes:
+        match route:
+            case Route.SINGLE_GRAM:
+                solution = solve_in_single(problem, model)
+            case Route.GRAM:
+                solution = solve_summary(summarise(problem, min(limit, GRAM_LIMIT)), model, problem)
+            case Route.HOUSEHOLDER:
+                solution = solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
+            case Route.DUAL:
+                solution = solve_dual(problem, model)
+            case Route.PIVOTED_ROWS:
+                solution = solve_by_pivoting(problem, model)
+            case Route.CONJUGATE_GRADIENTS:
+                solution = _iterate(problem, model, route is routes[-1])
+        if solution:
+            return solution
     raise ValueError(
-        f"X is too ill-conditioned for conjugate gradients ({solution.n_iter:,} steps did not converge), and a factor "
-        f'of {side:,} columns does not fit in memory. Remove nearly equal columns, add a ridge, or use method="cg"'
+        "X is too ill-conditioned for conjugate gradients, and a factor of "
+        f"{min(problem.design.shape):,} columns does not fit in memory. Remove nearly equal columns, bring "
+        'collinear ones to like units, add a ridge, or use method="cg"'
     )

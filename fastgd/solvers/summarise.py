@@ -23,6 +23,7 @@ STREAM_LIMIT = 100 * DOUBLE_ERROR  # here a Gram matrix is still as accurate as 
 _WORST_DRIFT = 100
 _LAPACK_CHOLESKY = 300  # from these sizes on, LAPACK's blocking wins
 _LAPACK_QR = 250
+_LAPACK_ROWS = 2048  # of one fold. Its sums run that long in one piece, so they count towards the depth
 
 
 class NoWeightError(ValueError):
@@ -117,7 +118,7 @@ def _lapack_householder(problem: Problem, frame: np.ndarray, size: int) -> Tally
     """The `add_householder` pass, for wide problems."""
     width = problem.width
     tally = Tally((size + 1, width))
-    panel, weights, height = scratch.panel(width, 2048, np.float64)
+    panel, weights, height = scratch.panel(width, _LAPACK_ROWS, np.float64)
     with progress_bar(problem.progress, problem.n_rows, "row") as report:
         for table, start, stop in problem.tables(0, problem.n_rows):
             for first in range(start, stop, height):
@@ -132,6 +133,7 @@ def _lapack_householder(problem: Problem, frame: np.ndarray, size: int) -> Tally
 def _by_householder(problem: Problem, frame: np.ndarray, size: int) -> Summary:
     width = problem.width
     height = 256 if width < 64 else 128
+    depth = problem.n_rows // height
     if size < _LAPACK_QR:
         shape = size + 1, width + TILE
         tallies = problem.sweep(
@@ -139,11 +141,8 @@ def _by_householder(problem: Problem, frame: np.ndarray, size: int) -> Summary:
         )
     else:
         tallies = [_lapack_householder(problem, frame, size)]
-    parts = (
-        _summary(problem, frame, size, tally, tally.sums[0, 0] ** 2, tally.n_rows // height)
-        for tally in tallies
-        if tally.n_rows
-    )
+        depth += min(problem.n_rows, _LAPACK_ROWS)
+    parts = (_summary(problem, frame, size, tally, tally.sums[0, 0] ** 2, depth) for tally in tallies if tally.n_rows)
     return Summary.merge(*parts)
 
 

@@ -3,79 +3,85 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve
-from scipy.linalg.lapack import dpocon, dpotrf
+import scipy  # its submodules load on first use
 
 from .. import memory
 from ..design import Sparse
 from ..problem import Problem
-from ..rank import Basis
+from ..significance import Centred, Noise, split_by_target
 from ..solution import Model, Solution
 from ..summary import column_norms
 from .moments import column_moments
 from .summarise import GRAM_LIMIT
 
-_MOST_DENSE_FLOATS = 2**23
+
+class _Wide:
+    """The weighted rows of positive weight, in units of the longest column. `centre` takes the intercept out."""
+
+    def __init__(self, problem: Problem, model: Model) -> None:
+        design, (n, d) = problem.design, problem.design.shape
+        floats = 4 * n * n + (0 if isinstance(design, Sparse) else n * d)
+        memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", 'Use method="cg".')
+        self.moments = moments = column_moments(problem)
+        mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
+        self._x_mean, self._y_mean = mean[1 : 1 + d], mean[1 + d :]
+        roots = np.ones(n) if problem.weights is None else np.sqrt(problem.weight_vector())
+        present = np.flatnonzero(roots)
+        roots = roots[present, None]
+        self.unit = max((moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max(), 1e-300)
+        if isinstance(design, Sparse):
+            self.rows: Any = design.shifted(self._x_mean)[0][present].multiply(roots / self.unit).tocsr()
+        else:
+            self.rows = design.rows(0, n)[present]
+            self.rows -= self._x_mean
+            self.rows *= roots / self.unit
+        self.targets = (problem.y[present] - self._y_mean) * roots
+        self.level = roots[:, 0] / column_norms(roots) * model.intercept
+        self.ridge = model.ridge / self.unit / self.unit
+
+    def centre(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix - np.outer(self.level, self.level @ matrix)
+
+    def solution(self, slopes: np.ndarray, method: str, rank: int) -> Solution:
+        residual = column_norms(self.centre(self.targets - self.rows @ slopes))
+        slopes = slopes / self.unit
+        theta = np.vstack([self._y_mean - self._x_mean @ slopes, slopes])
+        return Solution(theta, residual, self.moments, method, rank=None if self.ridge else rank)
 
 
-def _solve_dual(rows: Any, targets: np.ndarray, level: np.ndarray, ridge: float, noise: float) -> np.ndarray | None:
-    """Slopes Aᵀ(AAᵀ + ridge)⁻¹b, where A is `rows` less their part along `level`. None if ill-conditioned."""
-
-    def centre(matrix: np.ndarray) -> np.ndarray:
-        return matrix - np.outer(level, level @ matrix)
-
+def solve_dual(problem: Problem, model: Model) -> Solution | None:
+    """Slopes Aᵀ(AAᵀ + ridge)⁻¹b for the centred rows A, which have the least norm. None if ill-conditioned."""
+    wide = _Wide(problem, model)
+    rows, level, ridge = wide.rows, wide.level, wide.ridge
     kernel = rows @ rows.T
     kernel = kernel if isinstance(kernel, np.ndarray) else kernel.toarray()
     norm = np.abs(kernel).sum(axis=0).max() + ridge
-    kernel = centre(centre(kernel).T)
+    kernel = wide.centre(wide.centre(kernel).T)
     kernel += np.outer(level, level * kernel.diagonal().mean())  # centring left this direction empty
     kernel[np.diag_indices_from(kernel)] += ridge
-    upper, failed = dpotrf(kernel.T, overwrite_a=True)
-    if failed or not dpocon(upper, norm)[0] > max(GRAM_LIMIT, 100 * noise**2 / norm):
+    upper, failed = scipy.linalg.lapack.dpotrf(kernel.T, overwrite_a=True)
+    noise = wide.moments.noise[1 : 1 + problem.n_features].max() / wide.unit
+    if failed or not scipy.linalg.lapack.dpocon(upper, norm)[0] > max(GRAM_LIMIT, 100 * noise**2 / norm):
         return None
-    dual, slopes = np.zeros_like(targets), np.zeros((rows.shape[1], targets.shape[1]))
+    dual, slopes = np.zeros_like(wide.targets), np.zeros((problem.n_features, wide.targets.shape[1]))
     for _ in range(3):  # a solve and two refinements
-        step = centre(cho_solve((upper, False), centre(targets - rows @ slopes) - ridge * dual))
+        errors = wide.centre(wide.targets - rows @ slopes) - ridge * dual
+        step = wide.centre(scipy.linalg.cho_solve((upper, False), errors))
         dual += step
         slopes += rows.T @ step
-    return slopes
+    return wide.solution(slopes, "normal", len(dual))
 
 
-def solve_wide(problem: Problem, model: Model, method: str) -> Solution | None:
-    """The least-norm solution. None where "auto" had better iterate: large sparse X with dependent rows."""
-    n, d = problem.design.shape
-    design = problem.design
-    floats = 4 * n * n + (0 if isinstance(design, Sparse) else n * d)
-    memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", 'Use method="cg".')
-    moments = column_moments(problem)
-    mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
-    roots = np.ones(n) if problem.weights is None else np.sqrt(problem.weight_vector())
-    present = np.flatnonzero(roots)
-    roots = roots[present, None]
-    unit = max((moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max(), 1e-300)
-    if isinstance(design, Sparse):
-        rows = design.shifted(mean[1 : 1 + d])[0][present].multiply(roots / unit).tocsr()
-    else:
-        rows = design.rows(0, n)[present]
-        rows -= mean[1 : 1 + d]
-        rows *= roots / unit
-    targets = (problem.y[present] - mean[1 + d :]) * roots
-    level = roots[:, 0] / column_norms(roots) * model.intercept
-    noise, ridge = moments.noise[1 : 1 + d] / unit, model.ridge / unit / unit
-
-    slopes = _solve_dual(rows, targets, level, ridge, noise.max()) if method in ("auto", "normal") else None
-    route, rank = "normal", None if ridge else len(present)
-    if slopes is None:
-        used = np.unique(rows.indices) if isinstance(design, Sparse) else np.arange(d)
-        if method == "auto" and isinstance(design, Sparse) and n * len(used) > _MOST_DENSE_FLOATS:
-            return None
-        memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", 'Use method="cg".')
-        block = rows[:, used].toarray() if isinstance(design, Sparse) else rows
-        basis = Basis(block - np.outer(level, level @ block), noise[used], len(present))
-        slopes, route, rank = np.zeros((d, targets.shape[1])), "svd", len(basis.basic) + model.intercept
-        slopes[used] = basis.least_norm(targets, ridge)
-    errors = targets - rows @ slopes
-    residual = column_norms(errors - np.outer(level, level @ errors))
-    slopes /= unit
-    theta = np.vstack([mean[1 + d :] - mean[1 : 1 + d] @ slopes, slopes])
-    return Solution(theta, residual, moments, route, rank=rank)
+def solve_by_pivoting(problem: Problem, model: Model) -> Solution:
+    """The least-norm slopes from pivoted QR of the rows themselves, which may depend on each other."""
+    wide = _Wide(problem, model)
+    (n, d), k, sparse = wide.rows.shape, wide.targets.shape[1], not isinstance(wide.rows, np.ndarray)
+    used = np.unique(wide.rows.indices) if sparse else np.arange(d)
+    memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", 'Use method="cg".')
+    columns = wide.centre(wide.rows[:, used].toarray() if sparse else wide.rows)
+    noise = Noise(*(part / wide.unit for part in Noise.of(wide.moments, 1 + used, problem.design.precision[used])))
+    data = Centred(columns, wide.targets, np.zeros(k), noise, wide.moments.noise[1 + d :], n)
+    splits, slopes = split_by_target(data, penalised=model.ridge > 0), np.zeros((d, k))
+    for basis, targets in splits:
+        slopes[np.ix_(used, targets)] = basis.least_norm(wide.targets[:, targets], wide.ridge)
+    return wide.solution(slopes, "svd", max(len(split.basis.basic) for split in splits) + model.intercept)
