@@ -1,32 +1,17 @@
 """Decide which columns of a table are categories, find their levels, and number their rows."""
 
 import numbers
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from .errors import BadRowError
+from .text import MOST_LEVELS, Text, looks_numeric
 
-MOST_TEXT_LEVELS = 50
-MANY_LEVELS = f"is text with more than {MOST_TEXT_LEVELS} different values"
-MANY_LEVELS_REMEDY = "Drop it, or name it in categorical= to give each value a coefficient"
-
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽¢]|usd|eur|gbp|chf|kr)"
-_UNIT = r"(?:[%‰kmb]|bn|[kcm]?m[23²³]?|[km]?g|lbs?|oz|ft|in|mi|m?[ls]|h|min|°[cf]?|[kmgt]b|k?wh?|hp|mph)"
-_NUMBER = (
-    rf"[(<>~≈'+\-−\s]*{_CURRENCY}?[+\-−\s]*[.,]?\d[\d.,'’_\s]*(?:[ed][+\-]?\d+|/\d+)?\s*(?:{_CURRENCY}|{_UNIT})?[)\-]?"
-)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d{1,4}(?:st|nd|rd|th)?"
-_DATE = (
-    rf"(?:[a-z]+,?\s)?(?:\d{{1,4}}[-/.年]\s?\d{{1,2}}[-/.月]\s?\d{{1,4}}|{_DAY}[-/\s]?{_MONTH}(?![a-z])|{_MONTH}[-/\s]?{_DAY}).*"
-    r"|\d{8}T\d+.*|\d{4}[-/]\d\d|\d\d-\d{4}|\d{4}[-\s]?[QW]\d+|Q\d[-\s]\d{4}|\d+:\d\d.*"
-)
-_NUMBER_OR_DATE = re.compile(rf"\s*(?:{_NUMBER}|{_DATE})\s*", re.IGNORECASE)
+_HEAD = 4096  # rows, which usually hold every level
 
 
 def declared_levels(categorical: Any) -> dict[str, list[Any] | None]:
@@ -49,9 +34,18 @@ def declared_levels(categorical: Any) -> dict[str, list[Any] | None]:
 def _plain(value: Any) -> Any:
     """A level as JSON can hold it. Whole floats become integers, as a column turns float when it has a gap."""
     value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, Decimal) and value.is_finite():
+        return _plain_decimal(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value if isinstance(value, str | int | float) else str(value)
+
+
+def _plain_decimal(value: Decimal) -> int | float | str:
+    """1.5 and 1.50 are one level. It is text only if a float would lose some of its digits."""
+    if value == int(value):
+        return int(value)
+    return float(value) if Decimal(repr(float(value))) == value else f"{value:f}".rstrip("0")
 
 
 def is_category(series: nw.Series[Any]) -> bool:
@@ -63,6 +57,13 @@ def holds_levels(series: nw.Series[Any]) -> bool:
     if series.dtype == nw.Object:
         return not all(isinstance(value, numbers.Number | np.bool_) for value in series.drop_nulls().to_list())
     return series.dtype == nw.String or is_category(series)
+
+
+def holds_booleans(series: nw.Series[Any]) -> bool:
+    """pandas keeps booleans with gaps as objects."""
+    if series.dtype == nw.Object:
+        return all(isinstance(value, bool | np.bool_) for value in series.drop_nulls().to_list())
+    return series.dtype == nw.Boolean
 
 
 def absent_rows(series: nw.Series[Any]) -> np.ndarray:
@@ -93,43 +94,31 @@ def found_levels(series: nw.Series[Any]) -> list[Any]:
     return in_order(map(_plain, _distinct(series)), declared_order(series))
 
 
-def _first_row(series: nw.Series[Any], values: Iterable[Any]) -> tuple[int, Any]:
-    wanted = set(values)
-    return next((row, value) for row, value in enumerate(map(_plain, series.to_list())) if value in wanted)
+def first_rows(series: nw.Series[Any], kept: np.ndarray) -> dict[Any, int]:
+    """The first of these rows in which each value stands."""
+    cells = series if len(kept) == len(series) else series[kept]
+    firsts = np.flatnonzero(cells.is_first_distinct().to_numpy())
+    return dict(zip(map(_plain, cells[firsts].to_list()), kept[firsts].tolist(), strict=True))
 
 
-def bad_cell(series: nw.Series[Any], problem: str, remedy: str) -> BadRowError:
-    """An error that shows the first cell that is not a plain number, or else the first cell."""
-    levels = [_plain(value) for value in _distinct(series)]
-    words = [level for level in levels if not _NUMBER_OR_DATE.fullmatch(str(level))]
-    spelled = [level for level in levels if not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", str(level), re.IGNORECASE)]
-    row, value = _first_row(series, words or spelled or levels or [None])
-    return BadRowError(f"Column {str(series.name)!r} {problem}: {value!r:.60} at row ", row, f". {remedy}")
+def read_text(series: nw.Series[Any], skipped: np.ndarray) -> Text:
+    """What the rows that are not skipped hold."""
+    kept = np.flatnonzero(~(skipped | absent_rows(series)))
+    if not len(kept):
+        return Text({}, 0, 0)
+    firsts = first_rows(series, kept[:_HEAD])
+    if len(kept) > _HEAD and len(firsts) < len(_distinct(series)):
+        firsts = first_rows(series, kept)
+    numeric = [value for value in firsts if looks_numeric(value)] if len(firsts) <= MOST_LEVELS else []
+    n_numeric = np.count_nonzero(series.is_in(numeric).fill_null(False).to_numpy()[kept]) if numeric else 0
+    return Text(firsts, len(kept), int(n_numeric))
 
 
-def require_words(series: nw.Series[Any]) -> None:
-    """Refuse text that nobody meant as categories: numbers or dates in some spelling, names, free text."""
-    sample = [str(value) for value in series.drop_nulls().head(1000).to_list()]
-    levels = _distinct(series)
-    for values in (sample, levels[:1000]):
-        if values and 2 * sum(bool(_NUMBER_OR_DATE.fullmatch(str(value))) for value in values) >= len(values):
-            remedy = "Convert it to numbers, drop it, or name it in categorical="
-            raise bad_cell(series, "is text that looks like numbers or dates", remedy)
-    if len(levels) > MOST_TEXT_LEVELS:
-        raise bad_cell(series, MANY_LEVELS, MANY_LEVELS_REMEDY)
-    require_one_spelling(str(series.name), levels)
-
-
-def require_one_spelling(name: str, levels: Iterable[Any]) -> None:
-    """Refuse values that differ only in case, spacing, a full stop or Unicode form: they may or may not be one."""
-    seen: dict[str, str] = {}
-    for level in map(str, levels):
-        key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
-        if seen.setdefault(key, level) != level:
-            raise ValueError(
-                f"Column {name!r} has both {seen[key]!a} and {level!a}, which may be one value. "
-                "Spell them alike, or keep them apart by naming the column in categorical="
-            )
+def _unseen_level(series: nw.Series[Any], level: Any, levels: list[Any], present: np.ndarray) -> BadRowError:
+    row = next(row for row, value in enumerate(series.to_list()) if present[row] and _plain(value) == level)
+    known = ", ".join(map(repr, levels[:8])) + (", …" if len(levels) > 8 else "")
+    problem = f"Column {str(series.name)!r} has the unseen level {level!r} at row "
+    return BadRowError(problem, row, f". Its levels are {known}")
 
 
 def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) -> np.ndarray:
@@ -138,19 +127,18 @@ def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) 
     present = ~(absent_rows(series) | skipped)
     if present.any():
         values = series if present.all() else series[np.flatnonzero(present)]
+        if values.dtype == nw.Boolean:  # pandas compares the stored bytes, which may be 255
+            values = values.cast(nw.UInt8)
         places = {level: place for place, level in enumerate(levels)}
         distinct = _distinct(values)
+        new = []
         for value in distinct:
-            if _plain(value) not in places:
-                row, level = _first_row(series, [_plain(value)])
-                known = ", ".join(map(repr, levels[:8])) + (", …" if len(levels) > 8 else "")
-                raise BadRowError(
-                    f"Column {str(series.name)!r} has the unseen level {level!r} at row ",
-                    row,
-                    f". Its levels are {known}",
-                )
+            # Format 1 of the saved fit has decimal levels as text.
+            level = str(value) if isinstance(value, Decimal) and str(value) in places else _plain(value)
+            if level not in places:
+                raise _unseen_level(series, level, levels, present)
+            new.append(places[level])
         if is_category(values) and all(isinstance(value, str) for value in distinct):
             values = values.cast(nw.String)
-        new = [places[_plain(value)] for value in distinct]
         codes[present] = values.replace_strict(distinct, new, return_dtype=nw.Int64).to_numpy()
     return codes

@@ -31,13 +31,26 @@ def _from_objects(values: np.ndarray, name: str) -> np.ndarray:
         raise ValueError(f"{name} holds a number too large for float64") from None
 
 
+def _has_masked_values(value: Any) -> bool:
+    is_masked_array = hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray)
+    return is_masked_array and not value.dtype.names and np.ma.is_masked(value)
+
+
+def _zeros_and_ones(booleans: np.ndarray) -> np.ndarray:
+    """Any byte but 0 is true, and Pillow stores 255."""
+    stored = booleans.view(np.uint8)
+    return stored if stored.max(initial=0) <= 1 else np.minimum(stored, 1)
+
+
 def real_array(value: Any, name: str) -> np.ndarray:
     """An array that the kernels can read, without a copy where possible. NaN is found later, in passing."""
     if type(value) is np.ndarray and value.dtype in DTYPE_CODES and value.flags.aligned:
         return value
     if value is None:
         raise TypeError(f"{name} is None; it must be an array of numbers")
-    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        raise TypeError(f"{name} is a structured array. Convert it to a table, which is matched by name")
+    if _has_masked_values(value):
         index = np.argwhere(np.ma.getmaskarray(value))[0].tolist()
         raise ValueError(f"{name} has a masked value{_place(index)}. Drop or fill the masked rows")
     try:
@@ -52,10 +65,17 @@ def real_array(value: Any, name: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         return _from_objects(np.asarray(value, dtype=object), name)
     if array.dtype.kind == "b":
-        return array.view(np.uint8)
+        return _zeros_and_ones(array)
     if array.dtype in DTYPE_CODES and array.flags.aligned:
         return array
     return array.astype(np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64)
+
+
+def masked_as_nan(value: Any, name: str) -> Any:
+    """A masked array's gaps as those of any other array. Other values pass unchanged."""
+    if not _has_masked_values(value):
+        return value
+    return np.where(value.mask, np.nan, real_array(value.filled(0), name))
 
 
 def real_matrix(value: Any, name: str) -> np.ndarray:
@@ -116,9 +136,9 @@ def choice(value: Any, name: str, choices: Collection[str]) -> str:
 
 
 def positive_weights(value: Any, n_rows: int) -> np.ndarray:
-    """One positive weight for each row, from None, a number or a vector."""
+    """One positive weight for each row, from None, a number or a vector. NaN passes, as a weight left unknown."""
     weights = real_array(1.0 if value is None else value, "sample_weight").astype(np.float64)
-    if weights.shape not in ((), (n_rows,)) or not np.all(weights > 0):
+    if weights.shape not in ((), (n_rows,)) or np.any(weights <= 0):
         raise ValueError(f"sample_weight must be a positive number, or one for each of the {n_rows} rows")
     return np.broadcast_to(weights, n_rows)
 

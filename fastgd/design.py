@@ -86,6 +86,10 @@ class Dense(Design):
             np.concatenate([part[start:stop].T for part in self.parts], out=columns)
         return columns.T
 
+    def reordered(self, order: list[int]) -> "Dense":
+        columns = [column[:, None] for part in self.parts for column in part.T]
+        return Dense([columns[j] for j in order], self.shape[0])
+
     def dense(self) -> np.ndarray:
         if len(self.parts) == 1 and self.parts[0].dtype.kind == "f":
             return np.ascontiguousarray(self.parts[0])
@@ -130,6 +134,9 @@ class Sparse(Design):
             row = int(np.searchsorted(self.csr.indptr, entry, side="right")) - 1
             require_finite(self.rows(row, row + 1), "X", row)
 
+    def reordered(self, order: list[int]) -> "Sparse":
+        return Sparse(self.csr[:, order])
+
     def shifted(self, shift: np.ndarray) -> tuple[Any, np.ndarray]:
         """Subtract the shift from the columns stored in every row. Returns the matrix and the shift left over.
 
@@ -158,6 +165,14 @@ def library_of(value: Any) -> str:
     """The package that a value's class, or its nearest foreign base, comes from. It imports nothing."""
     roots = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
     return next((root for root in roots if root in ("scipy", "pandas", "polars", "pyarrow", "dask")), "")
+
+
+def original_cells(value: Any, columns: Any = slice(None)) -> np.ndarray:
+    """Columns of an array-like, in the types that it has before it is rounded to floats."""
+    if library_of(value) == "scipy":
+        return value.reshape((value.shape[0], -1)).tocsr()[:, columns].toarray()
+    cells = np.asarray(value, dtype=None if isinstance(value, np.ndarray) else object)
+    return (cells[:, None] if cells.ndim == 1 else cells)[:, columns]
 
 
 def as_design(X: Any) -> Dense | Sparse:

@@ -20,6 +20,7 @@ class FeatureMap(ABC):
     """A map from the columns of X to the columns that are fitted."""
 
     has_rounding_errors = False  # whether `fill` writes what rounding its outputs lost to `errors`
+    include_bias = False
 
     @abstractmethod
     def names(self, inputs: Sequence[str]) -> list[str]:
@@ -36,6 +37,11 @@ class FeatureMap(ABC):
     @abstractmethod
     def arguments(self) -> dict[str, Any]:
         """What rebuilds this map, as plain Python values."""
+
+    @property
+    def n_inputs(self) -> int | None:
+        """How many columns it takes, if not any number."""
+        return None
 
     def beside_intercept(self) -> "FeatureMap":
         """This map without any constant column of its own."""
@@ -142,13 +148,17 @@ class GaussianBasis(FeatureMap):
         count, d = self.centers.shape
         return f"GaussianBasis({count} centers in {d} dimensions, variance={self.variance:.6g})"
 
+    @property
+    def n_inputs(self) -> int:
+        return self.centers.shape[1]
+
     def names(self, inputs: Sequence[str]) -> list[str]:
         return [f"gaussian{i}" for i in range(len(self.centers))]
 
     def precision(self, inputs: np.ndarray) -> np.ndarray:
-        if len(inputs) != self.centers.shape[1]:
+        if len(inputs) != self.n_inputs:
             raise ValueError(
-                f"X has {len(inputs)} columns, but the centers have {self.centers.shape[1]}. "
+                f"X has {len(inputs)} columns, but the centers have {self.n_inputs}. "
                 "transform reads a 1-D array as one sample; for one column, pass x[:, None]"
             )
         return np.full(len(self.centers), EPS)

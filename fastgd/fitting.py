@@ -123,13 +123,14 @@ def fit(
         from .sources.distributed import summarise_collection
 
         total = summarise_collection(schema, X, y, sample_weight, categorical, method, options, progress)
-        schema, n_dropped = total.schema, total.n_dropped
+        schema, summary, extent = total.for_model(model)
+        n_dropped = total.audit.n_dropped
         if options:
-            solution, divergence = descend_on_summary(total.require_summary(), total.extent, model, options, progress)
+            solution, divergence = descend_on_summary(summary, extent, model, options, progress)
         else:
-            solution = solve_summary(total.require_summary(), model, svd=method == "svd")
+            solution = solve_summary(summary, model, svd=method == "svd")
     else:
-        schema, problem, n_dropped = read_problem(schema, X, y, sample_weight, categorical, progress)
+        schema, problem, n_dropped = read_problem(schema, X, y, sample_weight, categorical, progress, model.intercept)
         problem.require_rows()
         if options:
             solution, divergence = solve_by_descent(problem, model, options)
@@ -166,7 +167,7 @@ def cost(
     array([0. , 0.5])
     """
     model, schema = _model_and_schema(fit_intercept, ridge, features, "raise")
-    schema, problem, _ = read_problem(schema, X, y, sample_weight)
+    schema, problem, _ = read_problem(schema, X, y, sample_weight, intercept=model.intercept)
     problem.require_rows()
     theta = checks.real_array(theta, "theta")
     size, k = 1 + problem.n_features, problem.y.shape[1]

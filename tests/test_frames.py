@@ -116,6 +116,7 @@ def test_nan_is_missing_but_infinity_is_not(make):
 
 SPELLINGS = ["1,5", "$3", "5%", "1 200", "1,234.50", "(4.2)", "3 €", "12 kg", "1e-3", " 7", "2020-01-31", "31/01/2020"]
 SPELLINGS += ["Jan 3, 2020", "3 March 2020", "20141013T000000", "12:30", "2020-01", "2020Q1"]
+SPELLINGS += ["4g", "4K", "1.2B", "Dec 1", "Sept. 3", "Tuesday, 3 March 2020", "3. Dezember 2020"]
 
 
 @pytest.mark.parametrize("text", SPELLINGS)
@@ -140,9 +141,22 @@ def test_refused_columns(make, values, message):
         fastgd.fit(make({"x": values, "y": np.arange(len(values))}), "y")
 
 
-def test_words_with_digits_are_categories(make):
-    levels = ["<1H OCEAN", "18-25", "4WD", "VS1", "May", "1st", "Junior 2"]
-    assert fastgd.fit(make({"x": levels, "y": np.arange(7)}), "y").rank == 7
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["<1H OCEAN", "18-25", "4WD", "VS1", "May", "1st"],
+        *([f"{word} {k}" for k in (1, 2, 3)] for word in ("Decile", "Market", "Junior", "Octane", "Separator")),
+        ["1 Marketing", "2 Decor"],
+        ["3G", "4G", "5G"],
+        ["1A", "1B", "2A", "2B"],
+        ["Version 1.2.3", "Version 1.2.4"],
+    ],
+    ids=lambda levels: levels[0],
+)
+def test_words_with_digits_are_categories(make, levels):
+    y = np.arange(2 * len(levels)) ** 2
+    fit = fastgd.fit(make({"x": levels * 2, "y": y}), "y")
+    assert_allclose(fit.predict(make({"x": levels})), y.reshape(2, -1).mean(axis=0))
 
 
 def test_decimals(make):

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..audit import Audit
 from ..checks import choice
 from ..features import FeatureMap
 from ..inputs import new_schema
@@ -72,12 +73,14 @@ class Accumulator:
         return merged
 
     def fit(self, *, ridge: float = 0.0, fit_intercept: bool = True) -> Fit:
-        """The exact fit of the rows so far. More may be added afterwards."""
+        """The exact fit of the rows so far. More may be added afterwards.
+
+        Faults that no single chunk can prove, such as a row index among the inputs, are raised here.
+        """
         model = Model.checked(fit_intercept, ridge)
-        summary, schema = self._total.require_summary(), self._total.schema
-        if model.intercept and schema.features and (features := schema.features.beside_intercept()) != schema.features:
-            summary, schema = summary.without_first_feature(), schema._replace(features=features)
-        return Fit(solve_summary(summary, model, svd=self._method == "svd"), model, schema, self._total.n_dropped)
+        schema, summary, _ = self._total.for_model(model)
+        solution = solve_summary(summary, model, svd=self._method == "svd")
+        return Fit(solution, model, schema, self._total.audit.n_dropped)
 
 
 def resumed(fit: Fit, method: str) -> Accumulator:
@@ -86,5 +89,5 @@ def resumed(fit: Fit, method: str) -> Accumulator:
     if summary is None:
         raise ValueError(f"Rows cannot be added to this fit: its route ({fit.method}) kept no factor of X")
     accumulator = Accumulator(method=method)
-    accumulator._total = Total(schema, (summary,))
+    accumulator._total = Total(schema, (summary,), Audit(summary.n_rows, suspects={}))
     return accumulator

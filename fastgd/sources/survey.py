@@ -4,18 +4,19 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from .. import categories
+from ..audit import Audit
 from ..frames import Frame
-from ..inputs import read_problem
+from ..inputs import read_chunk
 from ..schema import Levels, Schema
 from ..tables import input_columns
 
 
-class Found(NamedTuple):
-    """One chunk's view of a column. `guessed` says that it is plain text, which nobody declared."""
+class Survey(NamedTuple):
+    """One chunk's levels, the order that each column gives its own, and the evidence against its columns."""
 
-    levels: list[Any]
-    order: list[Any]
-    guessed: bool
+    levels: Levels
+    orders: Levels
+    audit: Audit
 
 
 def needs_survey(sample: Any, y: Any, weights: Any, categorical: Any) -> bool:
@@ -25,33 +26,27 @@ def needs_survey(sample: Any, y: Any, weights: Any, categorical: Any) -> bool:
     return not all(declared.get(name) for name in frame.categorical_columns(inputs, declared))
 
 
-def survey(schema: Schema, X: Any, y: Any, weights: Any, categorical: Any) -> dict[str, Found]:
+def survey(schema: Schema, X: Any, y: Any, weights: Any, categorical: Any) -> Survey:
     frame, declared = Frame(X), categories.declared_levels(categorical)
-    learnt, _, _ = read_problem(schema._replace(features=None), X, y, weights, categorical)
-    return {
-        name: Found(
-            levels,
-            declared.get(name) or categories.declared_order(frame[name]),
-            name not in declared and not categories.is_category(frame[name]),
-        )
-        for name, levels in (learnt.levels or {}).items()
-    }
+    learnt, _, audit = read_chunk(schema._replace(features=None), X, y, weights, categorical)
+    levels = learnt.levels or {}
+    return Survey(
+        levels, {name: declared.get(name) or categories.declared_order(frame[name]) for name in levels}, audit
+    )
 
 
-def all_levels(surveys: Iterable[dict[str, Found]]) -> Levels:
-    """The levels that the whole table would give. Chunks that disagree on their order get a sorted one."""
-    whole: dict[str, Found] = {}
+def all_levels(surveys: Iterable[Survey]) -> Levels:
+    """The levels, and the verdict, that the whole table would give. Chunks that disagree on an order get it sorted."""
+    levels: Levels = {}
+    orders: Levels = {}
+    audit = Audit()
     for chunk in surveys:
-        for name, found in chunk.items():
-            before = whole.get(name, found)
-            order = found.order if found.order == before.order else []
-            whole[name] = Found(categories.in_order(before.levels + found.levels, order), order, found.guessed)
-            if found.guessed and len(whole[name].levels) > categories.MOST_TEXT_LEVELS:
-                raise ValueError(
-                    f"Column {name!r} {categories.MANY_LEVELS}, such as {found.levels[0]!r}. "
-                    f"{categories.MANY_LEVELS_REMEDY}"
-                )
-    for name, found in whole.items():
-        if found.guessed:
-            categories.require_one_spelling(name, found.levels)
-    return {name: found.levels for name, found in whole.items() if found.levels}
+        for name, order in chunk.orders.items():
+            orders[name] = order if orders.get(name, order) == order else []
+            levels[name] = categories.in_order(levels.get(name, []) + chunk.levels[name], orders[name])
+        audit = audit.merge(chunk.audit)
+        for name, text in audit.texts.items():
+            if text.has_too_many_levels:  # no later chunk can mend that
+                text.require_categories(name)
+    audit.require_fit_to_learn_from()
+    return {name: found for name, found in levels.items() if found}

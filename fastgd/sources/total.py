@@ -4,12 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..audit import Audit
 from ..descent.scaling import column_extent, widest
-from ..inputs import read_problem
+from ..inputs import read_chunk
 from ..schema import Schema
+from ..solution import Model
 from ..solvers.direct import standalone_summary
 from ..solvers.summarise import STREAM_LIMIT, NoWeightError
 from ..summary import Summary
+from .baseline import with_baseline
 
 _WAITING_ROWS = 256
 
@@ -19,14 +22,14 @@ class Total(NamedTuple):
 
     schema: Schema
     parts: tuple[Summary, ...] = ()
-    n_dropped: int = 0
+    audit: Audit = Audit()
     extent: np.ndarray | None = None
 
     def merge(self, other: "Total") -> "Total":
-        n_dropped = self.n_dropped + other.n_dropped
+        audit = self.audit.merge(other.audit)
         if not (self.parts and other.parts):
-            return (other if other.parts else self)._replace(n_dropped=n_dropped)
-        for field in ("n_inputs", "columns", "levels", "features", "targets"):
+            return (other if other.parts else self)._replace(audit=audit)
+        for field in ("n_inputs", "columns", "levels", "features", "targets", "booleans"):
             ours, theirs = getattr(self.schema, field), getattr(other.schema, field)
             if (ours or None) != (theirs or None):
                 raise ValueError(
@@ -40,23 +43,34 @@ class Total(NamedTuple):
         parts = self.parts + other.parts
         if len(parts) * parts[0].size > _WAITING_ROWS:
             parts = (Summary.merge(*parts),)
-        return Total(self.schema, parts, n_dropped, extent)
+        return Total(self.schema, parts, audit, extent)
 
-    def require_summary(self) -> Summary:
+    def for_model(self, model: Model) -> tuple[Schema, Summary, np.ndarray | None]:
+        """Judge the rows as a whole. Returns their schema, summary and extent, with the columns this model needs."""
+        self.audit.require_fit_to_learn_from()
         if not self.parts:
             raise ValueError("There are no rows to fit: none was given, or none is complete and has positive weight")
-        return Summary.merge(*self.parts)
+        schema, summary, extent = self.schema, Summary.merge(*self.parts), self.extent
+        if model.intercept:
+            if schema.features and schema.features.include_bias:
+                schema = schema._replace(features=schema.features.beside_intercept())
+                summary, extent = summary.without_first_feature(), None if extent is None else extent[:, 1:]
+        elif (complete := schema.without_intercept()).no_baseline is not None:
+            others = schema.indicators_of(complete.no_baseline)
+            schema, summary = complete, with_baseline(summary, others)
+            extent = None if extent is None else np.insert(extent, others.start, [0.0, 1.0], axis=1)
+        return schema, summary, extent
 
 
 def total_of(
     schema: Schema, X: Any, y: Any, weights: Any, categorical: Any, method: str, extent: bool = False
 ) -> Total:
     """Summarise one chunk, with the accuracy of Householder QR."""
-    learnt, problem, n_dropped = read_problem(schema, X, y, weights, categorical)
+    learnt, problem, audit = read_chunk(schema, X, y, weights, categorical)
     if problem.n_rows == 0:
-        return Total(schema, n_dropped=n_dropped)
+        return Total(schema, audit=audit)
     try:
         summary = standalone_summary(problem, 0 if method in ("qr", "svd") else STREAM_LIMIT)
     except NoWeightError:
-        return Total(schema, n_dropped=n_dropped)
-    return Total(learnt, (summary,), n_dropped, column_extent(problem) if extent else None)
+        return Total(schema, audit=audit)
+    return Total(learnt, (summary,), audit, column_extent(problem) if extent else None)
