@@ -12,20 +12,30 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
+from .checks import real_array
+from .design import as_design
 from .features import FeatureMap
-from .fitting import can_stream, fit
-from .inputs import read_rows
-from .result import Fit, predicted, with_input_names
-from .schema import Schema
+from .fitting import can_stream, fit, fit_to_resume
+from .result import Fit, design_for, predicted, with_input_names
 from .sources.accumulator import Accumulator, resumed
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
 _INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}
-_ALWAYS_FACTORED = 2000  # columns
+_IGNORED = "copy_X", "n_jobs"
+
+
+def _refuse_masks(**arguments: Any) -> None:
+    """scikit-learn's checks would drop a mask, and fit what lies under it."""
+    for name, value in arguments.items():
+        if isinstance(value, np.ma.MaskedArray):
+            real_array(value, name)
 
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Least squares with the options of `fastgd.fit`, and scikit-learn's input rules and attribute shapes.
+
+    `copy_X` and `n_jobs` are accepted and change nothing: X is never modified, and threads follow the process's
+    limits. As in scikit-learn, an exact method ignores `tol`.
 
     Attributes:
         coef_: The slopes: (d,), or (k, d) for k targets.
@@ -53,6 +63,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         scale: str | None = None,
         theta0: Any = None,
         history: bool | int = False,
+        copy_X: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
@@ -60,6 +72,11 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _options(self) -> dict[str, Any]:
+        """The options of `fastgd.fit`."""
+        options = {name: value for name, value in self.get_params(deep=False).items() if name not in _IGNORED}
+        return options if self.method in ("gd", "cg") else options | {"tol": None}
 
     def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
         if hasattr(self, "feature_names_in_"):
@@ -72,15 +89,16 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
+        _refuse_masks(X=X, y=y)
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_INPUT_RULES)
-        options = self.get_params(deep=False)
-        if self.method == "auto" and isinstance(X, np.ndarray) and X.shape[1] <= _ALWAYS_FACTORED:
-            options["method"] = "normal"  # its factor is float64, so partial_fit can go on from it
+        if can_stream(options := self._options()):
+            return self._adopt(fit_to_resume(X, y, sample_weight, options), None)
         return self._adopt(fit(X, y, sample_weight=sample_weight, **options), None)
 
-    @available_if(lambda estimator: can_stream(vars(estimator)))
+    @available_if(lambda estimator: can_stream(estimator._options()))
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
+        _refuse_masks(X=X, y=y)
         started = hasattr(self, "fit_")
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=not started, **_INPUT_RULES)
         if started:
@@ -92,10 +110,10 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
+        _refuse_masks(X=X)
         X = validate_data(self, X, reset=False, **_INPUT_RULES)
         # Scripts set coef_ and intercept_ by hand, so these decide, not the fit.
-        features = self.fit_.features if hasattr(self, "fit_") else None
-        design, _, _ = read_rows(Schema(X.shape[1], flat=False, features=features), X)
+        design = design_for(self.fit_, X) if hasattr(self, "fit_") else as_design(X)
         prediction = predicted(design, np.atleast_2d(self.coef_).T.astype(np.float64), self.intercept_)
         return prediction[:, 0] if np.ndim(self.coef_) == 1 else prediction
 

@@ -18,10 +18,12 @@ from .inputs import new_schema, read_problem
 from .result import Fit
 from .schema import Schema
 from .solution import DEFAULT_TOL, Model
+from .solvers.constant import with_constant_judged
 from .solvers.direct import EXACT_METHODS, solve_summary, standalone_summary
 from .solvers.moments import target_moments
 from .solvers.residuals import residual_norms
 from .solvers.route import factor_work, pass_work, solve_exactly
+from .solvers.summarise import RESUME_LIMIT
 
 METHODS = *EXACT_METHODS, "cg", "gd"
 DESCENT_OPTIONS = (
@@ -140,6 +142,7 @@ def fit(
             solution = solve_cg(problem, model, tol or DEFAULT_TOL)
         else:
             solution = solve_exactly(problem, model, method)
+        solution = with_constant_judged(solution, problem, model)
 
     result = Fit(solution, model, schema, n_dropped)
     if divergence:
@@ -149,6 +152,15 @@ def fit(
         failure = f'method="{method}" did not reach tol={tol or DEFAULT_TOL:g} in {solution.n_iter} steps'
         warnings.warn(f'{failure}. {remedy} method="auto"', ConvergenceWarning, stacklevel=2)
     return result
+
+
+def fit_to_resume(X: Any, y: Any, sample_weight: Any, options: Mapping[str, Any]) -> Fit:
+    """`fit` with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
+    model, schema = _model_and_schema(options["fit_intercept"], options["ridge"], options["features"], "raise")
+    schema, problem, _ = read_problem(schema, X, y, sample_weight, progress=options["progress"])
+    problem.require_rows()
+    solution = solve_exactly(problem, model, options["method"], RESUME_LIMIT)
+    return Fit(with_constant_judged(solution, problem, model), model, schema)
 
 
 def cost(

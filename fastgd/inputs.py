@@ -85,9 +85,9 @@ def new_schema(features: Any, missing: Any) -> Schema:
 def _computed(*values: Any) -> tuple[Any, ...]:
     """Bring Dask collections into memory together, where a caller has no chunked route."""
     if any(library_of(value) == "dask" for value in values):
-        import dask
+        from .lazy import computed_together
 
-        return dask.compute(*values, traverse=False)
+        return computed_together(*values)
     return values
 
 

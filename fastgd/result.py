@@ -10,7 +10,8 @@ import numpy as np
 from . import checks
 from .design import Design, library_of
 from .features import FeatureMap, Mapped
-from .inputs import read_problem, read_rows, require_finite_result
+from .foreign import as_native
+from .inputs import prediction_weights, read_problem, read_rows, require_finite_result
 from .problem import Problem
 from .report import Report, as_dict, describe_ending, report
 from .schema import Schema
@@ -315,6 +316,7 @@ class Fit:
 
             return map_rows(self.predict, X, self._solution.residual[0 if self._schema.flat else ...].shape)
 
+        X = as_native(X, "X")
         design, skipped, single = read_rows(self._schema, X)
         mean = predicted(design, self._solution.theta[1:], self._solution.theta[0])
 
@@ -327,7 +329,8 @@ class Fit:
 
         if interval is None:
             return shaped(mean)
-        weights = checks.positive_weights(sample_weight, len(mean) if skipped is None else len(skipped))
+        weights = prediction_weights(self._schema, X, sample_weight)
+        weights = checks.positive_weights(weights, len(mean) if skipped is None else len(skipped))
         half = self._half_width(design, interval, alpha, weights if skipped is None else weights[~skipped])
         return Interval(shaped(mean), shaped(mean - half), shaped(mean + half))
 
@@ -363,7 +366,7 @@ def problem_for(fit: Fit, X: Any, y: Any, sample_weight: Any = None, *, mapped: 
 
 def mapped_inputs(fit: Fit, X: Any) -> np.ndarray:
     """The columns of X that the fit's feature map takes."""
-    design, _, _ = read_rows(fit._schema, X)
+    design = design_for(fit, X)
     return (
         design.source.dense()[:, : design.source.shape[1] - design.n_plain]
         if isinstance(design, Mapped)
@@ -373,7 +376,14 @@ def mapped_inputs(fit: Fit, X: Any) -> np.ndarray:
 
 def with_input_names(fit: Fit, names: list[str]) -> Fit:
     """The fit of an array that was made from a table with these columns."""
-    return Fit(fit._solution, fit._model, fit._schema._replace(columns=names), fit.n_dropped)
+    schema = fit._schema
+    renamed = dict(zip(schema.input_names(), names, strict=True))
+    booleans = schema.booleans and [renamed[name] for name in schema.booleans]
+    return Fit(fit._solution, fit._model, schema._replace(columns=names, booleans=booleans), fit.n_dropped)
+
+
+def design_for(fit: Fit, X: Any) -> Design:
+    return read_rows(fit._schema, X)[0]
 
 
 def summary_of(fit: Fit) -> tuple[Schema, Summary | None]:

@@ -29,9 +29,14 @@ def lstsq(X, y, sample_weight=None, ridge=0.0, fit_intercept=True):
     X, y = np.asarray(X, float).reshape(len(X), -1), np.asarray(y, float)
     w = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
     x_mean, y_mean = (np.average(a, axis=0, weights=w) * fit_intercept for a in (X, y))
-    A = np.vstack([(X - x_mean) * np.sqrt(w)[:, None], np.sqrt(ridge) * np.eye(X.shape[1])])
-    b = np.concatenate([((y - y_mean).T * np.sqrt(w)).T, np.zeros((X.shape[1], *y.shape[1:]))])
-    coef = np.linalg.lstsq(A, b, rcond=1e-11)[0]
+    A, b = (X - x_mean) * np.sqrt(w)[:, None], ((y - y_mean).T * np.sqrt(w)).T
+    if ridge:  # within the span of the rows, where a small ridge cannot magnify rounding
+        _, singular, span = np.linalg.svd(A, full_matrices=False)
+        span = span[singular > 1e-13 * singular[0]].T
+        stacked = np.vstack([A @ span, np.sqrt(ridge) * np.eye(span.shape[1])])
+        coef = span @ np.linalg.lstsq(stacked, np.concatenate([b, np.zeros((span.shape[1], *y.shape[1:]))]))[0]
+    else:
+        coef = np.linalg.lstsq(A, b, rcond=1e-11)[0]
     return np.concatenate([[y_mean - x_mean @ coef], coef]) if fit_intercept else coef
 
 

@@ -1,9 +1,11 @@
 """The scikit-learn estimator."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from oracles import lstsq, problem
+from oracles import conditioned, lstsq, problem, with_ones
+from scipy.sparse import csr_array
 from sklearn import linear_model
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -56,3 +58,35 @@ def test_grid_search_over_a_pipeline(rng):
     search = GridSearchCV(make_pipeline(StandardScaler(), LinearRegression()), grid, n_jobs=2).fit(X, X[:, 0] ** 2)
     assert list(search.best_params_.values()) == [Polynomial(2), 0.0]
     assert search.best_score_ > 1 - 1e-12
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("condition", [1, 1000])
+def test_partial_fit_goes_on_from_a_factor_of_full_accuracy(rng, form, condition):
+    X, y = conditioned(rng, 9000, 100, condition), rng.normal(size=9000)
+    model = LinearRegression().fit(form(X[:8000]), y[:8000]).partial_fit(form(X[8000:]), y[8000:])
+    assert_allclose(model.coef_, lstsq(X, y)[1:], atol=1e-12 * np.abs(model.coef_).max())
+
+
+def test_the_options_of_scikit_learn_are_accepted(rng):
+    X, y = problem(rng)
+    model = LinearRegression(n_jobs=2, copy_X=False, tol=1e-6).fit(X[:30], y[:30]).partial_fit(X[30:], y[30:])
+    assert_allclose(model.coef_, lstsq(X, y)[1:])
+
+
+def test_masks_are_refused(rng):
+    X, y = problem(rng)
+    model, masked_X, masked_y = LinearRegression().fit(X, y), np.ma.masked_less(X, 0), np.ma.masked_less(y, y.mean())
+    for method in (model.fit, model.partial_fit):
+        for arguments in ((masked_X, y), (X, masked_y), (X, y, masked_y**2)):
+            with pytest.raises(ValueError, match="masked value"):
+                method(*arguments)
+    with pytest.raises(ValueError, match="masked value"):
+        model.predict(masked_X)
+
+
+def test_booleans_pass_a_feature_map(rng):
+    table, y = pd.DataFrame(rng.uniform(size=(40, 2)) < 0.5, columns=["a", "b"]), rng.normal(size=40)
+    model = LinearRegression(features=Polynomial(2)).fit(table, y)
+    assert model.fit_.feature_names == ("a", "b")
+    assert_allclose(model.predict(table), with_ones(table) @ lstsq(table, y))

@@ -89,3 +89,18 @@ def test_summary_as_text_and_html(rng):
     assert summary.startswith("Fit of price on 60 rows")
     assert summary.splitlines()[-1].split()[:3] == ["<b>", f"{peer.params[1]:.6g}", f"{peer.bse[1]:.4g}"]
     assert "<td>&lt;b&gt;</td>" in summary._repr_html_()
+
+
+def test_the_weights_of_new_rows_follow_the_rules_of_a_fit(rng):
+    table = pd.DataFrame({"x": rng.normal(size=30), "w": rng.uniform(1, 9, 30), "y": rng.normal(size=30)})
+    fit, peer = fastgd.fit(table, "y", sample_weight="w"), sm.WLS(table.y, with_ones(table.x), table.w).fit()
+    rows = table.sort_values("x")
+    expected = peer.get_prediction(with_ones(rows.x), weights=rows.w.to_numpy()).conf_int(obs=True)[:, 1]
+    for weights in ("w", rows.w):
+        assert_allclose(fit.predict(rows, interval="prediction", sample_weight=weights).upper, expected)
+    with pytest.raises(ValueError, match="indexes of X and sample_weight differ"):
+        fit.predict(rows, interval="prediction", sample_weight=table.w)
+
+
+def test_a_row_of_zero_weight_adds_nothing_to_the_cost():
+    assert fastgd.cost([1, 2, 1e308], [3, 5, 0], [1, 3], sample_weight=[1, 1, 0]) == pytest.approx(5 / 4)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,9 +79,12 @@ class Rows:
         pair, gradients = np.empty((len(scale), 2)), np.empty((2, len(scale)))
         to_pair(first.u, second.u, scale, self.shift, pair)
         columns, starts, _ = self.arrays
-        add = partial(add_pair_gradient, columns, starts, self._values, self.weights, first.y, second.y)
-        sums = summed(self.n_rows, self.work_per_row, pair.shape, lambda sums, *rows: add(*rows, pair, sums))
-        from_pair(sums, scale, self.shift, gradients)
+        values = self._values
+
+        def advance(sums: np.ndarray, start: int, stop: int) -> None:
+            add_pair_gradient(columns, starts, values, self.weights, first.y, second.y, start, stop, pair, sums)
+
+        from_pair(summed(self.n_rows, self.work_per_row, pair.shape, advance), scale, self.shift, gradients)
         return gradients[: len(points)]
 
 

@@ -18,6 +18,7 @@ SINGLE_ERROR = 1e-6  # reached by columns of few distinct values, whose rounding
 # The error that a factor may have. Refinement repairs θ, but standard errors are read from the factor.
 GRAM_LIMIT = 1e-8
 SINGLE_LIMIT = 1.5e-5  # standard errors feel half of it
+RESUME_LIMIT = 1e-10  # for a fit that rows may be added to; the bound is about 100 times the true error
 STREAM_LIMIT = 100 * DOUBLE_ERROR  # here a Gram matrix is still as accurate as Householder QR
 
 _WORST_DRIFT = 100

@@ -53,7 +53,7 @@ def _like_rows_of(X: da.Array, value: Any, name: str) -> Any:
     if isinstance(value, str):
         raise TypeError(f"{name} is the column name {value!r:.60}, but X is not a data frame")
     if library_of(value) != "dask":
-        value = real_array(value, name)
+        value = value if isinstance(value, np.ndarray) else real_array(value, name)  # each chunk judges its own
         return da.from_array(value, name=False) if value.ndim else value.item()
     return value if isinstance(value, da.Array) else _as_array(value, X)
 
