@@ -1,5 +1,6 @@
 """The design matrix X in each form that it takes. Every form can hand over a dense block of rows."""
 
+import copy
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,10 @@ def _precision(dtype: np.dtype, count: int) -> np.ndarray:
     precision = np.full(count, np.finfo(dtype).eps if dtype.kind == "f" else EPS, dtype=np.float64)
     precision.flags.writeable = False
     return precision
+
+
+def _is_whole(values: np.ndarray) -> np.ndarray:
+    return (np.abs(values) < 2**23) & (values == np.rint(values))  # from there on, every float32 is whole
 
 
 class Design(ABC):
@@ -59,6 +64,20 @@ class Design(ABC):
         for first, last in self.ranges(start, stop):
             np.matmul(self.rows(first, last), coef, out=product[first - start : last - start])
         return product
+
+    def with_precision(self, precision: np.ndarray) -> "Design":
+        twin = copy.copy(self)
+        twin.precision = precision
+        return twin
+
+    def whole_columns(self, candidates: np.ndarray) -> np.ndarray:
+        """Those of the candidates that hold only whole numbers, too small to have been rounded to that."""
+        whole = candidates.copy()
+        for start, stop in self.ranges():
+            if not whole.any():
+                break
+            whole[whole] = _is_whole(self.rows(start, stop)[:, whole]).all(axis=0)
+        return whole
 
     def require_finite(self) -> None:
         for name, column in self.named:
@@ -128,6 +147,11 @@ class Sparse(Design):
 
     def times(self, coef: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
         return (self.csr if start == 0 and stop in (None, self.shape[0]) else self.csr[start:stop]) @ coef
+
+    def whole_columns(self, candidates: np.ndarray) -> np.ndarray:
+        whole = candidates.copy()
+        whole[self.csr.indices[~_is_whole(self.csr.data)]] = False
+        return whole
 
     def require_finite(self) -> None:
         for entry in np.flatnonzero(~np.isfinite(self.csr.data))[:1]:

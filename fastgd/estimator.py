@@ -16,6 +16,8 @@ from .checks import real_array
 from .design import as_design
 from .features import FeatureMap
 from .fitting import can_stream, fit, fit_to_resume
+from .frames import Frame
+from .integers import LARGE, LargeIntegers
 from .result import Fit, design_for, predicted, with_input_names
 from .sources.accumulator import Accumulator, resumed
 
@@ -29,6 +31,13 @@ def _refuse_masks(**arguments: Any) -> None:
     for name, value in arguments.items():
         if isinstance(value, np.ma.MaskedArray):
             real_array(value, name)
+
+
+def _refuse_rounded_integers(table: Any) -> None:
+    """scikit-learn's checks have rounded those that stand beside floats, so the table itself must tell."""
+    frame = Frame(table)
+    if large := frame.large_columns(list(frame.columns), 0):
+        LargeIntegers.of(large).require_innocent()
 
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -78,6 +87,13 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         options = {name: value for name, value in self.get_params(deep=False).items() if name not in _IGNORED}
         return options if self.method in ("gd", "cg") else options | {"tol": None}
 
+    def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
+        _refuse_masks(X=X, y=y)
+        matrix, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=reset, **_INPUT_RULES)
+        if hasattr(X, "columns") and np.abs(matrix[0], dtype=np.float64).max() >= LARGE:
+            _refuse_rounded_integers(X)
+        return matrix, y
+
     def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
         if hasattr(self, "feature_names_in_"):
             result = with_input_names(result, list(self.feature_names_in_))
@@ -89,8 +105,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
-        _refuse_masks(X=X, y=y)
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **_INPUT_RULES)
+        X, y = self._validated(X, y, reset=True)
         if can_stream(options := self._options()):
             return self._adopt(fit_to_resume(X, y, sample_weight, options), None)
         return self._adopt(fit(X, y, sample_weight=sample_weight, **options), None)
@@ -98,9 +113,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     @available_if(lambda estimator: can_stream(estimator._options()))
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
-        _refuse_masks(X=X, y=y)
         started = hasattr(self, "fit_")
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=not started, **_INPUT_RULES)
+        X, y = self._validated(X, y, reset=not started)
         if started:
             accumulator = self._accumulator or resumed(self.fit_, self.method)
         else:

@@ -13,6 +13,7 @@ from .errors import BadRowError
 from .kernels.columns import DTYPE_CODES, describe
 from .kernels.gram import TILE
 from .kernels.panel import PADDING
+from .kernels.triangular import EPS
 from .threads import sweep
 
 _ONE = np.ones(1)
@@ -68,6 +69,13 @@ class Problem:
 
     def with_design(self, design: Design) -> "Problem":
         return Problem(design, self.y, self.weights, self.progress)
+
+    def trusting_whole_numbers(self) -> "Problem":
+        """Counts and years are exact in float32 too. Finding them takes a pass, so ask only where rank is in doubt."""
+        coarse = self.design.precision > EPS
+        if not (coarse.any() and (whole := self.design.whole_columns(coarse)).any()):
+            return self
+        return self.with_design(self.design.with_precision(np.where(whole, EPS, self.design.precision)))
 
     def for_targets(self, targets: np.ndarray) -> "Problem":
         if len(targets) == self.y.shape[1]:

@@ -90,3 +90,9 @@ def test_booleans_pass_a_feature_map(rng):
     model = LinearRegression(features=Polynomial(2)).fit(table, y)
     assert model.fit_.feature_names == ("a", "b")
     assert_allclose(model.predict(table), with_ones(table) @ lstsq(table, y))
+
+
+def test_ticks_beside_floats_are_refused(rng):
+    table = pd.DataFrame({"ticks": 1_760_000_000_000_000_000 + np.arange(100), "x": rng.normal(size=100)})
+    with pytest.raises(ValueError, match="Subtract an origin"):
+        LinearRegression().fit(table, np.arange(100))

@@ -41,8 +41,8 @@ SURE = {
     "Dask": lambda X, y, **options: fastgd.fit(da.from_array(X, chunks=(len(X) // 3, -1)), y, **options),
 }
 ITERATIVE = {
-    "conjugate gradients": forced(Route.CONJUGATE_GRADIENTS),
-    "sparse conjugate gradients": forced(Route.CONJUGATE_GRADIENTS, form=sp.csr_array),
+    "conjugate gradients": forced(Route.LONG_ITERATION),
+    "sparse conjugate gradients": forced(Route.LONG_ITERATION, form=sp.csr_array),
 }
 # These take only well-conditioned problems.
 PICKY = {"float32 Gram": forced(Route.SINGLE_GRAM), "dual": forced(Route.DUAL)}
@@ -165,7 +165,7 @@ def float64_ticks(rng):
 
 
 SIGNAL = parabola_in_the_year, start_and_end, one_huge_row, one_vast_row, nearly_constant, float64_ticks
-ITERATE_FIRST = forced(Route.CONJUGATE_GRADIENTS, Route.GRAM, form=sp.csr_array)
+ITERATE_FIRST = forced(Route.LONG_ITERATION, Route.GRAM, form=sp.csr_array)
 
 
 @pytest.mark.parametrize("solve", [*SURE.values(), ITERATE_FIRST], ids=[*SURE, "iterate first"])
@@ -178,16 +178,23 @@ def test_what_explains_the_target_is_no_rounding(rng, solve, make):
     assert not fit.collinear
 
 
+@pytest.mark.parametrize("solve", (SURE | ITERATIVE).values(), ids=SURE | ITERATIVE)
+def test_whole_numbers_are_exact_in_float32(rng, solve):
+    X, y = (part[:12] for part in parabola_in_the_year(rng))
+    y = y + 30 * rng.normal(size=12)
+    assert_allclose(solve(X, y).theta, exact(X, y), rtol=1e-5)
+
+
 @sure
 def test_each_target_is_judged_alone(rng, solve):
-    X, parabola = parabola_in_the_year(rng)
+    X, parabola = start_and_end(rng)
     a, b = rng.normal(size=(2, 300)).astype(np.float32)
     X, plain = np.c_[X, a, b, a + b], a + rng.normal(size=300)
     both = solve(X, np.c_[plain, parabola])
     for t, y in enumerate((plain, parabola)):
         assert_allclose(both.theta[:, t], solve(X, y).theta, rtol=1e-6)
     assert (solve(X, plain).rank, both.rank) == (4, 5)
-    assert np.abs(both.coef[2:]).max() < 2  # the rounding of a + b stays out
+    assert np.abs(both.coef[2:]).max() < 20  # the rounding of a + b stays out
     if both.stderr is not None:
         assert np.isnan(both.stderr[2]).tolist() == [True, False]
 

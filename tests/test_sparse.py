@@ -151,3 +151,15 @@ def test_near_copies_among_sparse_columns_are_not_overlooked(rng, gap):
     a, b = rng.normal(size=(2, 6000)) * (rng.uniform(size=6000) < 0.05)
     X = sp.hstack([a[:, None], one_hot(rng, 6000, 400)[0], (a + gap * b)[:, None]])
     assert fastgd.fit(X, b).r2 > 1 - 1e-8
+
+
+@pytest.mark.parametrize("ridge", [0, 1e-8])
+def test_numbers_in_their_own_units_beside_texts_or_levels(rng, ridge):
+    store, numbers = rng.integers(0, 400, 1200), rng.lognormal([11, 3.5, -3], [1, 0.3, 0.3], (1200, 3))
+    for X in (
+        sp.hstack([bag_of_words(rng, 400, 3000), numbers[:400]]),
+        sp.csr_array(np.c_[np.eye(400)[store], numbers[store], rng.normal(size=1200)]),
+    ):
+        y = rng.normal(size=X.shape[0])
+        expected = fastgd.fit(X.toarray(), y, ridge=ridge, method="qr").coef
+        assert_allclose(fastgd.fit(X, y, ridge=ridge, method="cg").coef, expected, atol=1e-6 * np.abs(expected).max())

@@ -20,7 +20,7 @@ from ..summary import column_norms
 from .conjugate import Run, Work, side_by_side
 from .gradient import Point
 from .moments import column_moments
-from .probe import Probe
+from .probe import Probe, dependencies_through
 from .residuals import residual_norms
 from .scaled import Scaled, dot, length
 
@@ -28,6 +28,7 @@ MOST_STEPS = 20_000
 _MARGIN = 1e-4  # on tol, which usually leaves nothing to do once σ is known
 _FLOOR = 50 * EPS  # a gradient this small, relative to its terms, is rounding
 _RESTARTS = 4
+_ODD, _MOST_ODD = 100, 32  # a ratio of norms, and how many such columns are worth a run each
 _WEAK_RIDGE = 1e-3  # below this σ, a ridge does not hold the slopes along a dependency firmly enough
 
 
@@ -96,19 +97,38 @@ def _drops_signal(solve: _Solve, theta: np.ndarray, left_out: Callable[[np.ndarr
     return False
 
 
+def _odd_columns(norms: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The few of these columns whose norms are far from the others', such as an income beside indicators."""
+    places = np.flatnonzero(columns)
+    distance = np.abs(np.log(norms[places] / np.median(norms[places])))
+    farthest = np.argsort(-distance)[:_MOST_ODD]
+    return places[farthest[distance[farthest] > math.log(_ODD)]]
+
+
 def _with_one_scale(solve: _Solve, columns: np.ndarray) -> np.ndarray | None:
-    """θ again, with these columns left in their own proportions. None unless it fits as the first did."""
-    system = solve.system
-    again = _Solve(Scaled(system.problem, system.model, system.moments, columns), solve.tol, solve.budget, solve.report)
+    """θ again, with these columns left in their own proportions. None unless it fits as the first did.
+
+    Odd columns would stall that iteration, so they stay scaled. The least norm then lies along the dependencies
+    that are left when each of them is worn down.
+    """
+    first, alike = solve.system, columns.copy()
+    odd = _odd_columns(first.norms, columns)
+    alike[odd] = False
+    again = _Solve(Scaled(first.problem, first.model, first.moments, alike), solve.tol, solve.budget, solve.report)
     again.advance()
-    gap = solve.to_caller(again.theta()) - solve.to_caller(solve.theta())
-    distance = residual_norms(system.problem, gap[None], against_y=False)[0] / solve.spread
-    rounding = column_norms(system.moments.noise[: len(gap), None] * solve.theta())
-    return again.theta() if np.all(distance <= solve.tol + rounding) else None
+    theta = again.theta()
+    if len(odd):
+        unpenalised = Scaled(first.problem, first.model._replace(ridge=0.0), first.moments, alike)
+        moves = dependencies_through(unpenalised, odd, solve.budget, solve.report)
+        theta -= moves @ np.linalg.lstsq(moves[1:], theta[1:], rcond=0)[0]
+    gap = solve.to_caller(theta) - solve.to_caller(solve.theta())
+    distance = residual_norms(first.problem, gap[None], against_y=False)[0] / solve.spread
+    rounding = column_norms(first.moments.noise[: len(gap), None] * solve.theta())
+    return theta if np.all(distance <= solve.tol + rounding) else None
 
 
-def _least_norm(solve: _Solve) -> np.ndarray | None:
-    """Run to the optimum of least norm. None if that cannot be vouched for."""
+def _least_norm(solve: _Solve) -> tuple[np.ndarray | None, Probe | None]:
+    """Run to the optimum of least norm, unless it cannot be vouched for. Also the probe, if it ended in rounding."""
     system = solve.system
     probe = Probe(system, solve.budget)
     solve.advance(probe.wear_down())
@@ -119,15 +139,17 @@ def _least_norm(solve: _Solve) -> np.ndarray | None:
         solve.advance(sigma=probe.sigma)
         theta = solve.theta()
         if probe.is_gone:
-            return theta
+            return theta, None
         if (slopes := probe.shortest(theta[1:])) is not None:
-            return np.vstack([theta[:1], slopes])
+            return np.vstack([theta[:1], slopes]), None
         if probe.is_rounding:
-            shortest = _with_one_scale(solve, probe.support())
-            dropped = shortest is None or _drops_signal(solve, shortest, probe.unseen_part)
-            return None if dropped else shortest
+            return _with_one_scale(solve, probe.support()), probe
         side_by_side(probe.system, [probe.polish()], solve.report)
-    return None
+    return None, None
+
+
+def _drops_dependency(solve: _Solve, theta: np.ndarray, probe: Probe | None) -> bool:
+    return probe is not None and _drops_signal(solve, theta, probe.unseen_part)
 
 
 def _drops_constant(solve: _Solve, theta: np.ndarray) -> bool:
@@ -139,11 +161,16 @@ def _drops_constant(solve: _Solve, theta: np.ndarray) -> bool:
 
 
 def solve_cg(problem: Problem, model: Model, tol: float, budget: int = MOST_STEPS) -> Solution:
+    problem = problem.trusting_whole_numbers()
     moments = column_moments(problem)
     with progress_bar(problem.progress, None, "step") as report:
         solve = _Solve(Scaled(problem, model, moments), tol, budget, report)
-        least = _least_norm(solve)
-    converged = least is not None and solve.reached() and not _drops_constant(solve, least)
+        least, probe = _least_norm(solve)
+    holds_signal = least is not None and (_drops_constant(solve, least) or _drops_dependency(solve, least, probe))
+    if holds_signal and problem.design.precision.max() > EPS:
+        in_double = problem.design.with_precision(np.minimum(problem.design.precision, EPS))
+        return solve_cg(problem.with_design(in_double), model, tol, budget)
+    converged = least is not None and solve.reached() and not holds_signal
     theta = solve.to_caller(solve.theta() if least is None else least)
     n_iter = max(run.steps for run in solve.runs)
     return Solution(theta, residual_norms(problem, theta[None])[0], moments, "cg", converged=converged, n_iter=n_iter)

@@ -4,6 +4,8 @@ A probe starts from a random vector, with a target of zero. The iteration wears 
 data determine, so what is left is a random combination of those that they do not.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -99,6 +101,16 @@ class Probe(Run):
         inside = bundles.T @ vectors
         vectors += bundles @ (basis.least_norm(triangle @ inside, 0.0) - inside)
         return vectors[:, 1:] if length(vectors[:, 0] * self.system.norms[1:]) < _GONE else None
+
+
+def dependencies_through(
+    system: Scaled, columns: np.ndarray, budget: int, report: Callable[[int], object]
+) -> np.ndarray:
+    """Directions in θ that span the dependencies nearest to each of these columns."""
+    runs = [Run(system, Point(np.eye(1, len(system.scale), column)[0]), budget) for column in columns]
+    side_by_side(system, [_wear_down(run) for run in runs], report)
+    directions, lengths, _ = np.linalg.svd(np.array([run.u for run in runs]).T, full_matrices=False)
+    return directions[:, lengths > _GONE] * system.scale[:, None]
 
 
 def _distinct_rows(problem: Problem, bundles: csr_array) -> np.ndarray:

@@ -35,7 +35,8 @@ class Route(Enum):
     HOUSEHOLDER = auto()
     DUAL = auto()
     PIVOTED_ROWS = auto()
-    CONJUGATE_GRADIENTS = auto()
+    SHORT_ITERATION = auto()  # conjugate gradients, for no longer than a factor would take
+    LONG_ITERATION = auto()
 
 
 def _factor_routes(problem: Problem, method: str, limit: float) -> list[Route]:
@@ -64,28 +65,26 @@ def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_
     if method != "auto" or (d <= _NARROW and not sparse):
         return by_factor
     if not memory.fits(factor_floats(side, side)):
-        return [Route.CONJUGATE_GRADIENTS]
+        return [Route.LONG_ITERATION]
+    if sparse and Route.DUAL in by_factor and n * min(d, problem.design.n_entries) > _MOST_DENSE_FLOATS:
+        by_factor = [Route.DUAL, Route.LONG_ITERATION, Route.PIVOTED_ROWS]
     # A factor also gives standard errors, so it is worth a few seconds of dense work.
     if _direct_work(problem) > max(3e7 if sparse else 5e9, _TYPICAL_STEPS * pass_work(problem)):
-        return [Route.CONJUGATE_GRADIENTS, *by_factor]
-    if sparse and Route.DUAL in by_factor and n * min(d, problem.design.n_entries) > _MOST_DENSE_FLOATS:
-        return [Route.DUAL, Route.CONJUGATE_GRADIENTS, Route.PIVOTED_ROWS]
+        return [Route.SHORT_ITERATION, *by_factor]
     return by_factor
 
 
-def _iterate(problem: Problem, model: Model, is_last: bool) -> Solution | None:
-    """Conjugate gradients, for no longer than the next route would take."""
+def _iterate(problem: Problem, model: Model, long: bool) -> Solution | None:
     from .cg import MOST_STEPS, solve_cg
 
     budget = min(int(_direct_work(problem) / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS)
-    solution = solve_cg(problem, model, DEFAULT_TOL, MOST_STEPS if is_last else budget)
+    solution = solve_cg(problem, model, DEFAULT_TOL, MOST_STEPS if long else budget)
     return solution if solution.converged else None
 
 
 def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: float = SINGLE_LIMIT) -> Solution:
     """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
-    routes = choose_routes(problem, method, limit)
-    for route in routes:
+    for route in choose_routes(problem, method, limit):
         match route:
             case Route.SINGLE_GRAM:
                 solution = solve_in_single(problem, model)
@@ -97,8 +96,8 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: f
                 solution = solve_dual(problem, model)
             case Route.PIVOTED_ROWS:
                 solution = solve_by_pivoting(problem, model)
-            case Route.CONJUGATE_GRADIENTS:
-                solution = _iterate(problem, model, route is routes[-1])
+            case Route.SHORT_ITERATION | Route.LONG_ITERATION:
+                solution = _iterate(problem, model, long=route is Route.LONG_ITERATION)
         if solution:
             return solution
     raise ValueError(

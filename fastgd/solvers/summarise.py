@@ -168,7 +168,7 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
         summary, sums = _by_gram(problem, frame, size, single=False)
     if summary is not None and summary.gram_error <= limit and summary.clearly_independent:
         return summary
-    return _by_householder(problem, _recentred(frame, sums), size)
+    return _by_householder(problem.trusting_whole_numbers(), _recentred(frame, sums), size)
 
 
 def _in_single(problem: Problem) -> Summary | None:

@@ -74,6 +74,7 @@ def solve_dual(problem: Problem, model: Model) -> Solution | None:
 
 def solve_by_pivoting(problem: Problem, model: Model) -> Solution:
     """The least-norm slopes from pivoted QR of the rows themselves, which may depend on each other."""
+    problem = problem.trusting_whole_numbers()
     wide = _Wide(problem, model)
     (n, d), k, sparse = wide.rows.shape, wide.targets.shape[1], not isinstance(wide.rows, np.ndarray)
     used = np.unique(wide.rows.indices) if sparse else np.arange(d)

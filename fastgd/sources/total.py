@@ -69,6 +69,7 @@ def total_of(
     learnt, problem, audit = read_chunk(schema, X, y, weights, categorical)
     if problem.n_rows == 0:
         return Total(schema, audit=audit)
+    problem = problem.trusting_whole_numbers()  # one chunk cannot tell whether rank will be in doubt
     try:
         summary = standalone_summary(problem, 0 if method in ("qr", "svd") else STREAM_LIMIT)
     except NoWeightError:
