@@ -1,6 +1,44 @@
 """The exceptions and the warning that fastgd adds."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Option(NamedTuple):
+    """An option that a message mentions, with the value that it advises, if any."""
+
+    name: str
+    value: str | int | float | None = None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.name}="
+        return f'{self.name}="{self.value}"' if isinstance(self.value, str) else f"{self.name}={self.value:g}"
+
+
+class Message(str):
+    """Text that keeps the options it mentions apart, so that the command can spell them as flags."""
+
+    parts: tuple["str | Option", ...]
+
+    def __new__(cls, *parts: "str | Option") -> "Message":
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = parts
+        return message
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.parts
+
+
+def spelled(text: object, spell: Callable[[Option], str]) -> str:
+    """A message, or that of an exception, with its options in another spelling."""
+    if isinstance(text, BadRowError):
+        text = text.at(str(text.row))
+    elif isinstance(text, Exception) and len(text.args) == 1:
+        text = text.args[0]
+    if isinstance(text, Message):
+        return "".join(spelled(part, spell) for part in text.parts)
+    return spell(text) if isinstance(text, Option) else str(text)
 
 
 class DivergenceError(ValueError, ArithmeticError):
@@ -29,7 +67,11 @@ class BadRowError(ValueError):
         self.before, self.row, self.after = self.args
 
     def __str__(self) -> str:
-        return f"{self.before}{self.row}{self.after}"
+        return str(self.at(str(self.row)))
+
+    def at(self, place: str) -> Message:
+        """The message, with the row told another way."""
+        return Message(self.before, place, self.after)
 
 
 class MissingValuesError(BadRowError):
@@ -37,7 +79,8 @@ class MissingValuesError(BadRowError):
 
     def __init__(self, column: str, count: int, row: Any) -> None:
         values = "1 missing value, at" if count == 1 else f"{count} missing values, the first at"
-        super().__init__(f"Column {column!r} has {values} row ", row, '. Fill them, or pass missing="drop"')
+        remedy = Message(". Fill them, or pass ", Option("missing", "drop"))
+        super().__init__(f"Column {column!r} has {values} row ", row, remedy)
         self.args = self.column, self.count, _ = column, count, self.row
 
 
