@@ -4,14 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .errors import ConvergenceWarning, DivergenceError
-from .features import GaussianBasis, Polynomial
-from .fitting import cost, fit
-from .result import Fit, load
-from .sources.accumulator import Accumulator
 
 if TYPE_CHECKING:
     from . import plot as plot
     from .estimator import LinearRegression as LinearRegression
+    from .features import GaussianBasis, Polynomial
+    from .fitting import cost, fit
+    from .result import Fit, load
+    from .sources.accumulator import Accumulator
 
 __version__ = "0.1.0"
 __all__ = [
@@ -26,11 +26,29 @@ __all__ = [
     "load",
 ]
 
+# Each is imported on first use, so that the command can be reading its file while Numba loads.
+_HOMES = {
+    "Accumulator": ".sources.accumulator",
+    "Fit": ".result",
+    "GaussianBasis": ".features",
+    "LinearRegression": ".estimator",
+    "Polynomial": ".features",
+    "cost": ".fitting",
+    "fit": ".fitting",
+    "load": ".result",
+}
 
-def __getattr__(name: str) -> Any:
-    """`plot` and `LinearRegression` load matplotlib and scikit-learn, so they are imported on first use."""
-    if name == "plot":
-        return importlib.import_module(".plot", __name__)
-    if name == "LinearRegression":
-        return importlib.import_module(".estimator", __name__).LinearRegression
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name == "plot":
+            return importlib.import_module(".plot", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(importlib.import_module(_HOMES[name], __name__), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    """`plot` and `LinearRegression` need optional packages, and `help` would fail on them without those."""
+    return sorted({*globals(), *__all__})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
+from .choices import EXACT_METHODS, METHODS
 from .descent.landscape import SummaryLandscape
 from .descent.options import descent_options
 from .descent.scaling import unscaled
@@ -19,13 +20,12 @@ from .result import Fit
 from .schema import Schema
 from .solution import DEFAULT_TOL, Model
 from .solvers.constant import with_constant_judged
-from .solvers.direct import EXACT_METHODS, solve_summary, standalone_summary
+from .solvers.direct import solve_summary, standalone_summary
 from .solvers.moments import target_moments
 from .solvers.residuals import residual_norms
 from .solvers.route import factor_work, pass_work, solve_exactly
 from .solvers.summarise import RESUME_LIMIT
 
-METHODS = *EXACT_METHODS, "cg", "gd"
 DESCENT_OPTIONS = (
     "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0", "history",
 )  # fmt: skip

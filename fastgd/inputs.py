@@ -6,6 +6,7 @@ import numpy as np
 
 from .audit import Audit
 from .checks import choice, gaps, masked_as_nan, real_array, require_finite
+from .choices import MISSING
 from .design import Dense, Design, as_design, library_of, original_cells
 from .errors import BadRowError
 from .evidence import Beside, Rows, audit_array
@@ -79,7 +80,7 @@ def new_schema(features: Any, missing: Any) -> Schema:
     """A schema that has seen no data yet."""
     if features is not None and not isinstance(features, FeatureMap):
         raise TypeError(f"features must be a Polynomial or a GaussianBasis, not {features!r:.60}")
-    return Schema(-1, True, features, missing != "raise" and choice(missing, "missing", ("raise", "drop")) == "drop")
+    return Schema(-1, True, features, missing != "raise" and choice(missing, "missing", MISSING) == "drop")
 
 
 def _computed(*values: Any) -> tuple[Any, ...]:

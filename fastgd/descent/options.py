@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
+from ..choices import ENGINES, SCALES, SCHEDULES
 
 Schedule = Callable[[np.ndarray], np.ndarray]  # from update numbers, counted from 1, to factors on lr
 
-ENGINES = "auto", "numba", "numpy", "autograd", "gram"
 _SCHEDULES: dict[str, Schedule] = {"constant": lambda t: np.ones(len(t)), "inverse": lambda t: 1 / t}
 
 
 def _schedule(value: Any) -> Schedule:
     if not callable(value):
-        return _SCHEDULES[checks.choice(value, "schedule (if not a function of t)", _SCHEDULES)]
+        return _SCHEDULES[checks.choice(value, "schedule (if not a function of t)", SCHEDULES)]
     return lambda steps: np.array([checks.number(value(t), f"schedule({t})", zero=True) for t in steps.tolist()])
 
 
@@ -65,7 +65,7 @@ def descent_options(
         None if epochs is None else checks.integer(epochs, "epochs", 0),
         None if batch_size is None else checks.integer(batch_size, "batch_size", 1),
         seed if checks.flag(shuffle, "shuffle") else None,
-        None if scale is None else checks.choice(scale, "scale", ("standard", "range")),
+        None if scale is None else checks.choice(scale, "scale", SCALES),
         theta0,
         int(history) if isinstance(history, bool | np.bool_) else checks.integer(history, "history (if not a flag)", 1),
         tol,
