@@ -12,8 +12,9 @@ from ..significance import Centred, split_by_target
 from ..solution import Model, Solution
 from ..summary import Summary, column_norms, fold
 from .moments import target_moments
+from .pieces import Pieces
 from .refine import refine, residual_is_blurred
-from .summarise import GRAM_LIMIT, summarise, summarise_roughly
+from .summarise import GRAM_LIMIT, summarise, summarise_pieces, summarise_roughly
 
 EXACT_METHODS = "auto", "normal", "qr", "svd"
 
@@ -52,9 +53,7 @@ def _trusting_inputs(summary: Summary, model: Model) -> Summary:
     return summary.replace(precision=np.minimum(summary.precision, EPS)) if independent else summary
 
 
-def _solve_full_rank(
-    system: Summary, ridge: float, problem: Problem | None, svd: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _solve_full_rank(system: Summary, ridge: float, rows: Pieces | None, svd: bool) -> tuple[np.ndarray, np.ndarray]:
     """θ and the residual norms."""
     factor = system.factor
     if ridge:
@@ -67,7 +66,7 @@ def _solve_full_rank(
     if svd:
         slopes = _svd_slopes(factor, system.moments.centred)
         theta[0, :, 1:], out = slopes.T, _from_slopes(system, slopes)
-    residual = None if problem is None else refine(problem, system, factor, ridge, sensitivity, theta, out)
+    residual = None if rows is None else refine(rows, system, factor, ridge, sensitivity, theta, out)
     if residual is None:
         residual = _residual_at(system, out[1:]) if ridge else system.residual
     return out, residual
@@ -88,23 +87,25 @@ def _collinear_slopes(system: Summary, basis: Basis, ridge: float) -> np.ndarray
     return np.where(root_cost(whole) + rounding < root_cost(slopes), whole, slopes)
 
 
-def solve_summary(summary: Summary, model: Model, problem: Problem | None = None, svd: bool = False) -> Solution:
-    """Solve, and refine on the problem's data if they are at hand."""
+def solve_summary(summary: Summary, model: Model, rows: Problem | Pieces | None = None, svd: bool = False) -> Solution:
+    """Solve, and go back to the summary's rows, if they are at hand, where it cannot settle the answer alone."""
+    if isinstance(rows, Problem):
+        rows = Pieces.of(rows)
     system = summary if model.intercept else summary.through_origin()
     method = "svd" if svd else "normal" if summary.gram_error else "qr"
     if system.clearly_independent:
-        return Solution(*_solve_full_rank(system, model.ridge, problem, svd), summary.moments, method, summary)
-    if problem is not None and summary.gram_error:
-        return solve_summary(summarise(problem, limit=0), model, problem, svd)
+        return Solution(*_solve_full_rank(system, model.ridge, rows, svd), summary.moments, method, summary)
+    if rows is not None and summary.gram_error:
+        return solve_summary(summarise_pieces(rows.read(), limit=0), model, rows, svd)
     if (trusted := _trusting_inputs(summary, model)) is not summary:
-        return solve_summary(trusted, model, problem, svd)
+        return solve_summary(trusted, model, rows, svd)
 
     size, k = system.size, len(system.residual)
     theta, residual = np.empty((size, k)), np.empty(k)
     for basis, targets in split_by_target(Centred.of(system), penalised=model.ridge > 0):
         part = system.for_targets(targets)
         if len(basis.basic) == np.count_nonzero(system.moments.centred[1:size]):
-            data = problem and problem.for_targets(targets)
+            data = None if rows is None else rows.for_targets(targets)
             theta[:, targets], residual[targets] = _solve_full_rank(part, model.ridge, data, svd)
         else:
             slopes, method = _collinear_slopes(part, basis, model.ridge), "svd"

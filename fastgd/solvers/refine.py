@@ -11,6 +11,7 @@ from ..kernels.residual import add_exact_gradient, add_plain_gradient
 from ..kernels.triangular import EPS
 from ..problem import Problem
 from ..summary import Summary
+from .pieces import Pieces
 from .summarise import DOUBLE_ERROR, GRAM_LIMIT
 
 _GOAL = 5e-13  # relative error of θ on scaled columns
@@ -55,13 +56,24 @@ def _unrounded_gradient(problem: Problem, design: Mapped, summary: Summary, thet
     return np.ascontiguousarray(np.concatenate([parts[..., np.r_[:size, -1]], errors]))
 
 
+def _gradient_of_all(rows: Pieces, summary: Summary, theta: np.ndarray, exact: bool) -> np.ndarray:
+    """One pass. The pieces' sums stay apart, as they cancel, and only `correct` adds them exactly."""
+    parts = []
+    for piece in rows.read():
+        if exact and isinstance(piece.design, Mapped) and piece.design.features.has_rounding_errors:
+            parts.append(_unrounded_gradient(piece, piece.design, summary, theta))
+        else:
+            parts.append(_gradient(piece, summary.origin, summary.moments.table, theta, exact))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def residual_is_blurred(summary: Summary, goal: float = _RSS_GOAL) -> bool:
     """Whether the fit is so close that a Gram matrix, which finds the residual by subtraction, lost it."""
     return (summary.gram_error or DOUBLE_ERROR) > goal * summary.closeness**2
 
 
 def refine(
-    problem: Problem,
+    rows: Pieces,
     summary: Summary,
     factor: np.ndarray,
     ridge: float,
@@ -73,11 +85,10 @@ def refine(
 
     `factor` is the summary's, with the ridge folded in.
     """
-    design = problem.design
-    rounded = design if isinstance(design, Mapped) and design.features.has_rounding_errors else None
+    rounded = rows.features is not None and rows.features.has_rounding_errors
     condition = math.sqrt(summary.growth)
     contraction = summary.gram_error + condition * (summary.blur if rounded else summary.rounding)
-    small = problem.n_rows * problem.width * theta.shape[1] <= _SMALL_FLOATS
+    small = rows.n_rows * len(summary.origin) * theta.shape[1] <= _SMALL_FLOATS
     # What float64 sums leave of θ. Householder QR shares the bound where the residual is large.
     floor = DOUBLE_ERROR * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
     exact = floor * sensitivity > _GOAL
@@ -89,10 +100,7 @@ def refine(
     residual, work = np.empty(theta.shape[1]), np.empty((1, summary.size + 1))
     previous = math.inf
     for _ in range(_MOST_PASSES):
-        if rounded and exact:
-            parts = _unrounded_gradient(problem, rounded, summary, theta)
-        else:
-            parts = _gradient(problem, summary.origin, summary.moments.table, theta, exact)
+        parts = _gradient_of_all(rows, summary, theta, exact)
         moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
         if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
             contraction = max(contraction, 30 * moved)

@@ -1,9 +1,13 @@
 """Build a problem's summary: from the Gram matrix where that is accurate enough, else by Householder QR."""
 
+import functools
+from collections.abc import Iterable
+
 import numpy as np
 
 from .. import memory
 from ..design import Dense
+from ..errors import Message, Option
 from ..kernels.gram import TILE, add_gram
 from ..kernels.householder import add_householder
 from ..kernels.panel import BLIND_SCALE, fill_panel, guess_frame
@@ -154,7 +158,7 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     """
     size = size or 1 + problem.n_features
     if size > _LAPACK_CHOLESKY:
-        remedy = 'Use method="cg" or "auto", which need none.'
+        remedy = Message("Use ", Option("method", "cg"), " or ", Option("method", "auto"), ", which need none.")
         memory.require(factor_floats(size, problem.width), f"A dense factor of {size - 1:,} columns", remedy)
     frame = _guess(problem)
     summary, sums = _by_gram(problem, frame, size, single=False)
@@ -169,6 +173,11 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     if summary is not None and summary.gram_error <= limit and summary.clearly_independent:
         return summary
     return _by_householder(problem.trusting_whole_numbers(), _recentred(frame, sums), size)
+
+
+def summarise_pieces(pieces: Iterable[Problem], limit: float) -> Summary:
+    """`summarise` for the rows of all the pieces. Each is done with before the next is drawn."""
+    return functools.reduce(Summary.merge, (summarise(piece, limit) for piece in pieces))
 
 
 def _in_single(problem: Problem) -> Summary | None:

@@ -11,7 +11,7 @@ from ..inputs import new_schema
 from ..result import Fit, summary_of
 from ..solution import Model
 from ..solvers.direct import EXACT_METHODS, solve_summary
-from .total import Total, total_of
+from .total import Total, require_declared_levels, total_of
 
 
 class Accumulator:
@@ -55,12 +55,8 @@ class Accumulator:
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
         chunk = total_of(self._total.schema, X, y, sample_weight, self._levels, self._method)
-        for name in chunk.schema.levels or ():
-            if not self._total.parts and not (self._levels or {}).get(name):
-                raise ValueError(
-                    f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
-                    f"Give them: Accumulator(categorical={{{name!r}: [...]}})"
-                )
+        if not self._total.parts:
+            require_declared_levels(chunk.schema, self._levels or {})
         self._total = self._total.merge(chunk)
         return self
 

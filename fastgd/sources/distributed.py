@@ -14,7 +14,7 @@ from dask.diagnostics.progress import ProgressBar
 from ..checks import real_array
 from ..descent.options import DescentOptions
 from ..design import library_of
-from ..errors import BadRowError
+from ..errors import BadRowError, Message, Option
 from ..lazy import ONE_FRAME_REMEDY, require_one_order
 from ..progress import shows_bar
 from ..schema import Schema
@@ -137,12 +137,12 @@ def summarise_collection(
     progress: bool | None,
 ) -> Total:
     if method == "cg":
-        raise ValueError('method="cg" would read a Dask collection at every step. Use "auto", which reads it once')
+        remedy = Message("Use ", Option("method", "auto"), ", which reads it once")
+        raise ValueError(Message(Option("method", "cg"), " would read a Dask collection at every step. ", remedy))
     if options and (options.batch_size or options.engine not in ("auto", "gram")):
-        raise ValueError(
-            "Descent on Dask takes full-batch steps on the summary, so it has no mini-batches and only the gram "
-            "engine. Drop batch_size and engine, or compute() the data first"
-        )
+        problem = "Descent on Dask takes full-batch steps on the summary: no mini-batches, and only the gram engine. "
+        remedy = Message("Drop ", Option("batch_size"), " and ", Option("engine"), ", or compute() the data first")
+        raise ValueError(Message(problem, remedy))
     bar = ProgressBar(minimum=0 if progress else 1, out=sys.stderr) if shows_bar(progress) else contextlib.nullcontext()
     with bar:
         if not isinstance(X, da.Array):

@@ -1,11 +1,13 @@
 """The running total of a source that is read in chunks."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..audit import Audit
 from ..descent.scaling import column_extent, widest
+from ..errors import Message, Option
 from ..inputs import read_chunk
 from ..schema import Schema
 from ..solution import Model
@@ -14,6 +16,7 @@ from ..solvers.summarise import STREAM_LIMIT, NoWeightError
 from ..summary import Summary
 from .baseline import with_baseline
 
+NO_ROWS = "There are no rows to fit: none was given, or none is complete and has positive weight"
 _WAITING_ROWS = 256
 
 
@@ -49,7 +52,7 @@ class Total(NamedTuple):
         """Judge the rows as a whole. Returns their schema, summary and extent, with the columns this model needs."""
         self.audit.require_fit_to_learn_from()
         if not self.parts:
-            raise ValueError("There are no rows to fit: none was given, or none is complete and has positive weight")
+            raise ValueError(NO_ROWS)
         schema, summary, extent = self.schema, Summary.merge(*self.parts), self.extent
         if model.intercept:
             if schema.features and schema.features.include_bias:
@@ -62,6 +65,18 @@ class Total(NamedTuple):
         return schema, summary, extent
 
 
+def stream_limit(method: str) -> float:
+    """The Gram error that a chunk's summary may have."""
+    return 0.0 if method in ("qr", "svd") else STREAM_LIMIT
+
+
+def require_declared_levels(schema: Schema, declared: Mapping[str, Any]) -> None:
+    for name in schema.levels or ():
+        if not declared.get(name):
+            problem = f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
+            raise ValueError(Message(problem, "Pass ", Option("categorical"), f" with {{{name!r}: [...]}}"))
+
+
 def total_of(
     schema: Schema, X: Any, y: Any, weights: Any, categorical: Any, method: str, extent: bool = False
 ) -> Total:
@@ -71,7 +86,7 @@ def total_of(
         return Total(schema, audit=audit)
     problem = problem.trusting_whole_numbers()  # one chunk cannot tell whether rank will be in doubt
     try:
-        summary = standalone_summary(problem, 0 if method in ("qr", "svd") else STREAM_LIMIT)
+        summary = standalone_summary(problem, stream_limit(method))
     except NoWeightError:
         return Total(schema, audit=audit)
     return Total(learnt, (summary,), audit, column_extent(problem) if extent else None)
