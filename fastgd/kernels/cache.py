@@ -22,6 +22,7 @@ import numba
 import numpy as np
 from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir  # Numba has loaded it, whereas platformdirs would delay every start
 
 _MOST_BUILDS = 32  # a build is a folder of the kernels for one source, CPU and set of versions
@@ -106,7 +107,8 @@ class KernelCache(caching.NullCache):
             payload = _read(self._path(signature, context))
         except OSError:
             return None
-        context.refresh()
+        # Not `context.refresh()`, as in Numba's own cache: that imports all of the compiler, and SciPy with it.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
