@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from .errors import Message, Option
+
 if TYPE_CHECKING:
     from .text import Text
 
@@ -54,9 +56,8 @@ class Audit(NamedTuple):
         if self.n_dropped and self.n_dropped == self.n_rows:
             emptiest = Counter(self.gaps).most_common(_COLUMNS_SHOWN)
             counts = ", ".join(f"{label} misses {count:,}" for label, count in emptiest if count)
-            raise ValueError(
-                f'missing="drop" leaves no rows: of {self.n_rows:,}, {counts}. Fill or drop the emptiest columns'
-            )
+            problem = f" leaves no rows: of {self.n_rows:,}, {counts}. Fill or drop the emptiest columns"
+            raise ValueError(Message(Option("missing", "drop"), problem))
 
     def require_fit_to_learn_from(self) -> None:
         self.require_complete_rows()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import BadRowError, MissingValuesError
+from .errors import BadRowError, Message, MissingValuesError, Option, OptionName
 from .kernels.columns import DTYPE_CODES
 
 
@@ -88,12 +88,12 @@ def real_matrix(value: Any, name: str) -> np.ndarray:
     return array
 
 
-def require_finite(values: np.ndarray, name: str, first_row: int = 0) -> None:
+def require_finite(values: np.ndarray, name: str | Option, first_row: int = 0) -> None:
     """Name the first NaN or infinity."""
     if not np.isfinite(values).all():
         row, *rest = np.argwhere(~np.isfinite(values))[0].tolist()
         kind = "NaN" if np.isnan(values[(row, *rest)]) else "infinity"
-        raise BadRowError(f"{name} has {kind} at row ", first_row + row, f", column {rest[0]}" if rest else "")
+        raise BadRowError(Message(name, f" has {kind} at row "), first_row + row, f", column {rest[0]}" if rest else "")
 
 
 def require_complete(column: np.ndarray, label: str, *, allow_missing: bool = False) -> np.ndarray:
@@ -106,32 +106,38 @@ def require_complete(column: np.ndarray, label: str, *, allow_missing: bool = Fa
     return bad
 
 
+def must_be(name: str, requirement: str, value: Any) -> Message:
+    """The complaint about an option's value. `name` is the option's, or a message that stands for it."""
+    subject = name if isinstance(name, Message) else OptionName(name)
+    return Message(subject, f" must be {requirement}, not {value!r}")
+
+
 def number(value: Any, name: str, *, zero: bool = False, below: float = math.inf) -> float:
     """A finite option that is positive, or also zero."""
     is_real = type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
     if not (is_real and (value >= 0 if zero else value > 0) and value < below):
         kind = "a finite number, zero or more" if zero else "a finite positive number"
         limit = f" below {below:g}" if below < math.inf else ""
-        raise (ValueError if is_real else TypeError)(f"{name} must be {kind}{limit}, not {value!r}")
+        raise (ValueError if is_real else TypeError)(must_be(name, kind + limit, value))
     return float(value)
 
 
 def integer(value: Any, name: str, least: int) -> int:
     is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not (is_whole and value >= least):
-        raise (ValueError if is_whole else TypeError)(f"{name} must be an integer, {least} or more, not {value!r}")
+        raise (ValueError if is_whole else TypeError)(must_be(name, f"an integer, {least} or more", value))
     return int(value)
 
 
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise TypeError(must_be(name, "True or False", value))
     return bool(value)
 
 
 def choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise ValueError(must_be(name, f"one of {', '.join(map(repr, choices))}", value))
     return value
 
 

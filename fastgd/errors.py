@@ -1,7 +1,7 @@
 """The exceptions and the warning that fastgd adds."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
 
 
 class Option(NamedTuple):
@@ -13,7 +13,16 @@ class Option(NamedTuple):
     def __str__(self) -> str:
         if self.value is None:
             return f"{self.name}="
-        return f'{self.name}="{self.value}"' if isinstance(self.value, str) else f"{self.name}={self.value:g}"
+        if isinstance(self.value, str):
+            return f'{self.name}="{self.value}"'
+        return f"{self.name}={self.value:g}" if isinstance(self.value, float) else f"{self.name}={self.value}"
+
+
+class OptionName(Option):
+    """An option that is a word of the sentence, with no equals sign, as in "lower tol"."""
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Message(str):
@@ -21,13 +30,18 @@ class Message(str):
 
     parts: tuple["str | Option", ...]
 
-    def __new__(cls, *parts: "str | Option") -> "Message":
+    def __new__(cls, *parts: "str | Option") -> Self:
         message = super().__new__(cls, "".join(map(str, parts)))
         message.parts = parts
         return message
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.parts
+
+    @classmethod
+    def joined(cls, separator: str, items: Iterable["str | Option"]) -> Self:
+        parts = [part for item in items for part in (separator, item)]
+        return cls(*parts[1:])
 
 
 def spelled(text: object, spell: Callable[[Option], str]) -> str:

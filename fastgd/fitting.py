@@ -13,7 +13,7 @@ from .descent.options import descent_options
 from .descent.scaling import unscaled
 from .descent.solve import descend_on_summary, solve_by_descent
 from .design import library_of
-from .errors import ConvergenceWarning, DivergenceError
+from .errors import ConvergenceWarning, DivergenceError, Message, Option, OptionName
 from .features import FeatureMap
 from .inputs import new_schema, read_problem
 from .result import Fit
@@ -41,6 +41,12 @@ def _model_and_schema(fit_intercept: Any, ridge: Any, features: Any, missing: An
     model = Model.checked(fit_intercept, ridge)
     schema = new_schema(features, missing)
     return model, schema._replace(features=features.beside_intercept()) if features and model.intercept else schema
+
+
+def _unconverged(method: str, tol: float, n_steps: int | None) -> Message:
+    failure = Message(Option("method", method), " did not reach ", Option("tol", tol), f" in {n_steps} steps")
+    tuning = Message("Take more steps, add ", Option("lr", "auto"), " and ", Option("scale", "standard"), ", or use ")
+    return Message(failure, ". ", tuning if method == "gd" else "Use ", Option("method", "auto"))
 
 
 def fit(
@@ -110,14 +116,16 @@ def fit(
         progress = checks.flag(progress, "progress")
     if tol is not None:
         if method not in ("gd", "cg"):
-            raise ValueError(f'tol stops an iteration, but method="{method}" is exact. Add method="gd" or method="cg"')
+            conflict = Message(OptionName("tol"), " stops an iteration, but ", Option("method", method), " is exact")
+            raise ValueError(Message(conflict, ". Add ", Option("method", "gd"), " or ", Option("method", "cg")))
         tol = checks.number(tol, "tol")
     values = engine, lr, schedule, n_iter, epochs, batch_size, shuffle, seed, scale, theta0
     given = {name: value for name, value in zip(DESCENT_OPTIONS, values, strict=False) if value is not None}
     if history is not False and history is not None:
         given["history"] = history
     if given and method != "gd":
-        raise ValueError(f'{", ".join(given)}: only gradient descent takes this. Add method="gd"')
+        names = Message.joined(", ", map(OptionName, given))
+        raise ValueError(Message(names, ": only gradient descent takes this. Add ", Option("method", "gd")))
     options = descent_options(tol, **given) if method == "gd" else None
 
     divergence = None
@@ -148,9 +156,7 @@ def fit(
     if divergence:
         raise DivergenceError(divergence.message, result, divergence.step, divergence.stable_lr)
     if not solution.converged and (tol or method == "cg"):
-        remedy = 'Take more steps, add lr="auto" and scale="standard", or use' if options else "Use"
-        failure = f'method="{method}" did not reach tol={tol or DEFAULT_TOL:g} in {solution.n_iter} steps'
-        warnings.warn(f'{failure}. {remedy} method="auto"', ConvergenceWarning, stacklevel=2)
+        warnings.warn(_unconverged(method, tol or DEFAULT_TOL, solution.n_iter), ConvergenceWarning, stacklevel=2)
     return result
 
 

@@ -1,7 +1,7 @@
 """Refuse at once what cannot fit in memory."""
 
 from . import cgroups
-from .errors import TooLargeError
+from .errors import Message, TooLargeError
 
 _ALWAYS_FITS = 2**26  # bytes; asking the system costs more than a small fit
 
@@ -23,4 +23,4 @@ def fits(n_floats: float) -> bool:
 def require(n_floats: float, what: str, remedy: str) -> None:
     if not fits(n_floats):
         needed, allowed = _in_gigabytes(8 * n_floats), _in_gigabytes(_allowed())
-        raise TooLargeError(f"{what} needs {needed}, and this process may use {allowed}. {remedy}")
+        raise TooLargeError(Message(f"{what} needs {needed}, and this process may use {allowed}. ", remedy))

@@ -9,7 +9,7 @@ import numpy as np
 
 from .checks import require_finite
 from .design import Dense, Design
-from .errors import BadRowError
+from .errors import BadRowError, Message, OptionName
 from .kernels.columns import DTYPE_CODES, describe
 from .kernels.gram import TILE
 from .kernels.panel import PADDING
@@ -126,9 +126,10 @@ class Problem:
         self.design.require_finite()
         require_finite(self.y if self.y.shape[1] > 1 else self.y[:, 0], "y")
         if self.weights is not None:
-            require_finite(self.weights, "sample_weight")
+            weights = OptionName("sample_weight")
+            require_finite(self.weights, weights)
             for row in np.flatnonzero(self.weights < 0)[:1]:
-                raise BadRowError("sample_weight is negative at row ", row, f": {self.weights[row]}")
+                raise BadRowError(Message(weights, " is negative at row "), row, f": {self.weights[row]}")
 
 
 class Tally:

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .errors import Message
+
 _MOST_TERMS = 1000
 _HEADINGS = "coef", "std err", "t", "p", "2.5%", "97.5%"
 _FORMATS = ".6g", ".4g", ".2f", ".3g", ".5g", ".5g"
 
 
-class Report(str):
+class Report(Message):
     """Text that shows as a table: in a terminal, at a prompt and in a notebook."""
 
     html: str
@@ -75,7 +77,7 @@ def _notes(fit: Any) -> Iterator[str]:
     if fit.collinear:
         yield f"Collinear or constant, so not determined by the data: {', '.join(map(_printable, fit.collinear))}."
     if fit.no_inference:
-        yield f"No standard errors: {fit.no_inference}."
+        yield Message("No standard errors: ", fit.no_inference, ".")
 
 
 def _as_text(table: list[list[str]]) -> Iterator[str]:
@@ -98,7 +100,7 @@ def report(fit: Any) -> Report:
         text += ["\n".join(heading), "\n".join(_as_text(table))]
         markup += [f"<p>{'<br>'.join(map(html.escape, heading))}</p>", _as_html(table)]
     notes = list(_notes(fit))
-    result = Report("\n\n".join(text + notes))
+    result = Report.joined("\n\n", text + notes)
     result.html = "".join(markup + [f"<p>{html.escape(note)}</p>" for note in notes])
     return result
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import checks
 from .design import Design, library_of
+from .errors import Message, Option, OptionName
 from .features import FeatureMap, Mapped
 from .foreign import as_native
 from .inputs import prediction_weights, read_problem, read_rows, require_finite_result
@@ -244,14 +245,17 @@ class Fit:
     def no_inference(self) -> str | None:
         """Why this fit has no standard errors, p values or intervals; None if it has them."""
         if self.ridge:
-            return "ridge biases the coefficients"
+            return Message(OptionName("ridge"), " biases the coefficients")
         if not self.converged:
             return "the run is not known to have reached the optimum"
         if self.method == "gd" and self._geometry and not self._geometry.is_least(self._solution.residual):
-            return "the run stopped short of the optimum by more than the noise allows; lower tol"
+            reason = "the run stopped short of the optimum by more than the noise allows"
+            return Message(reason, "; lower ", OptionName("tol"))
         if self.dof is not None and self.dof <= 0:
             return "no degrees of freedom are left"
-        return None if self._geometry else 'this route builds no factor of X; method="qr" does'
+        if not self._geometry:
+            return Message("this route builds no factor of X; ", Option("method", "qr"), " does")
+        return None
 
     def _noise(self) -> np.ndarray:
         return self._solution.residual / math.sqrt(self.dof or 1)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .errors import BadRowError
+from .errors import BadRowError, Message, Option
 
 MOST_LEVELS = 50
 _FEWEST_NAMES = 3
@@ -41,7 +41,7 @@ def bad_cell(name: str, first_rows: dict[Any, int], problem: str, remedy: str) -
     words = (value for value in first_rows if not looks_numeric(value))
     spelled = (value for value in first_rows if not _PLAIN_NUMBER.fullmatch(str(value)))
     value = next(words, next(spelled, next(iter(first_rows))))
-    return BadRowError(f"Column {name!r} {problem}: {value!r:.60} at row ", first_rows[value], f". {remedy}")
+    return BadRowError(f"Column {name!r} {problem}: {value!r:.60} at row ", first_rows[value], Message(". ", remedy))
 
 
 def _require_one_spelling(name: str, levels: Iterable[Any]) -> None:
@@ -50,10 +50,9 @@ def _require_one_spelling(name: str, levels: Iterable[Any]) -> None:
     for level in map(str, levels):
         key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
         if seen.setdefault(key, level) != level:
-            raise ValueError(
-                f"Column {name!r} has both {seen[key]!a} and {level!a}, which may be one value. "
-                "Spell them alike, or keep them apart by naming the column in categorical="
-            )
+            problem = f"Column {name!r} has both {seen[key]!a} and {level!a}, which may be one value. "
+            remedy = Message("Spell them alike, or keep them apart by naming the column in ", Option("categorical"))
+            raise ValueError(Message(problem, remedy))
 
 
 class Text(NamedTuple):
@@ -80,9 +79,9 @@ class Text(NamedTuple):
         """Refuse text that nobody meant as categories: numbers or dates in some spelling, names, free text."""
         levels = list(self.first_rows)[:1000]
         if levels and (2 * self.n_numeric >= self.n_cells or 2 * sum(map(looks_numeric, levels)) >= len(levels)):
-            remedy = "Convert it to numbers, drop it, or name it in categorical="
+            remedy = Message("Convert it to numbers, drop it, or name it in ", Option("categorical"))
             raise bad_cell(name, self.first_rows, "is text that looks like numbers or dates", remedy)
-        remedy = "Drop it, or name it in categorical= to give each value a coefficient"
+        remedy = Message("Drop it, or name it in ", Option("categorical"), " to give each value a coefficient")
         if self.has_too_many_levels:
             raise bad_cell(name, self.first_rows, f"is text with more than {MOST_LEVELS} different values", remedy)
         _require_one_spelling(name, levels)

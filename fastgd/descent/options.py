@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import checks
 from ..choices import ENGINES, SCALES, SCHEDULES
+from ..errors import Message, OptionName
 
 Schedule = Callable[[np.ndarray], np.ndarray]  # from update numbers, counted from 1, to factors on lr
 
@@ -15,7 +16,8 @@ _SCHEDULES: dict[str, Schedule] = {"constant": lambda t: np.ones(len(t)), "inver
 
 def _schedule(value: Any) -> Schedule:
     if not callable(value):
-        return _SCHEDULES[checks.choice(value, "schedule (if not a function of t)", SCHEDULES)]
+        subject = Message(OptionName("schedule"), " (if not a function of t)")
+        return _SCHEDULES[checks.choice(value, subject, SCHEDULES)]
     return lambda steps: np.array([checks.number(value(t), f"schedule({t})", zero=True) for t in steps.tolist()])
 
 
@@ -50,12 +52,14 @@ def descent_options(
     history: Any = False,
 ) -> DescentOptions:
     if n_iter is not None and epochs is not None:
-        raise ValueError("Give n_iter (parameter updates) or epochs (passes over the data), not both")
+        updates = Message(OptionName("n_iter"), " (parameter updates)")
+        passes = Message(OptionName("epochs"), " (passes over the data)")
+        raise ValueError(Message("Give ", updates, " or ", passes, ", not both"))
     if isinstance(lr, str) and lr != "auto":
-        raise ValueError(f'lr must be a positive number or "auto", not {lr!r}')
+        raise ValueError(checks.must_be("lr", 'a positive number or "auto"', lr))
     if theta0 is not None:
         theta0 = np.atleast_1d(checks.real_array(theta0, "theta0")).astype(np.float64)
-        checks.require_finite(theta0, "theta0")
+        checks.require_finite(theta0, OptionName("theta0"))
     seed = checks.integer(seed, "seed", 0)
     return DescentOptions(
         checks.choice(engine, "engine", ENGINES),

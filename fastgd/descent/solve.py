@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import memory
+from ..errors import Message, Option, OptionName
 from ..problem import Problem
 from ..solution import DEFAULT_TOL, History, Model, Solution
 from ..solvers.direct import standalone_summary
@@ -35,9 +36,8 @@ def _start(theta0: np.ndarray | None, size: int, k: int, intercept: bool) -> np.
         count = size - (not intercept)
         if theta0.shape not in ((count,), (count, k)):
             layout = "the intercept, then the slopes" if intercept else "the slopes"
-            raise ValueError(
-                f"theta0 must hold {count} values for each target ({layout}), but has shape {theta0.shape}"
-            )
+            problem = f" must hold {count} values for each target ({layout}), but has shape {theta0.shape}"
+            raise ValueError(Message(OptionName("theta0"), problem))
         theta[size - count :] = theta0.reshape(count, -1)
     return theta
 
@@ -130,7 +130,8 @@ def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str,
     summary_step = 0.15 * size * size * problem.y.shape[1]
     engine = options.engine
     if engine == "gram" and not plan.full_batch:
-        raise ValueError('engine="gram" takes full-batch steps only. Drop batch_size, or use engine="numba"')
+        remedy = Message("Drop ", OptionName("batch_size"), ", or use ", Option("engine", "numba"))
+        raise ValueError(Message(Option("engine", "gram"), " takes full-batch steps only. ", remedy))
     epochs = plan.n_steps / plan.steps_per_epoch
     passes = 3 + 20 * (options.lr is None) + (options.tol is not None) * (epochs + 100)
     passes += plan.n_steps / options.every / 4 if options.every else 0

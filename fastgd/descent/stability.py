@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..errors import Message, Option, OptionName
 from ..problem import Problem
 from .landscape import Landscape, steepest_row
 from .plan import Plan
@@ -47,13 +48,14 @@ def has_diverged(
     return not np.all(np.sqrt(end_cost) <= np.sqrt(reference) * (1 + 1e-9) + 1e-13 * terms)
 
 
-def explain_divergence(plan: Plan, lr: float, stable: float, step: int, symptom: str, scaled: bool) -> str:
+def explain_divergence(plan: Plan, lr: float, stable: float, step: int, symptom: str, scaled: bool) -> Message:
+    failure = Message("Gradient descent diverged with ", Option("lr", float(lr)), f": {symptom} at step {step}")
     if plan.full_batch:
-        advice = f"The largest stable constant rate for the full batch is {stable:.6g}"
+        advice = Message(f"The largest stable constant rate for the full batch is {stable:.6g}")
     else:
-        advice = f"A stable rate for batch_size={plan.batch_size} is {stable:.6g}"
-    remedy = 'Lower lr or use lr="auto"' + ("" if scaled else ', scale the columns with scale="standard"')
-    return (
-        f"Gradient descent diverged with lr={lr:.6g}: {symptom} at step {step}. {advice}. "
-        f'{remedy}, or get the exact answer with method="auto".'
-    )
+        advice = Message("A stable rate for ", Option("batch_size", plan.batch_size), f" is {stable:.6g}")
+    remedies = [Message("Lower ", OptionName("lr"), " or use ", Option("lr", "auto"))]
+    if not scaled:
+        remedies.append(Message("scale the columns with ", Option("scale", "standard")))
+    remedies.append(Message("or get the exact answer with ", Option("method", "auto")))
+    return Message(failure, ". ", advice, ". ", Message.joined(", ", remedies), ".")

@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from .. import memory
 from ..design import Sparse
+from ..errors import Message, Option
 from ..problem import Problem
 from ..solution import DEFAULT_TOL, Model, Solution
 from .direct import solve_in_single, solve_summary
@@ -100,8 +101,9 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: f
                 solution = _iterate(problem, model, long=route is Route.LONG_ITERATION)
         if solution:
             return solution
-    raise ValueError(
+    advice = (
         "X is too ill-conditioned for conjugate gradients, and a factor of "
         f"{min(problem.design.shape):,} columns does not fit in memory. Remove nearly equal columns, bring "
-        'collinear ones to like units, add a ridge, or use method="cg"'
+        "collinear ones to like units, add a ridge, or use "
     )
+    raise ValueError(Message(advice, Option("method", "cg")))

@@ -7,6 +7,7 @@ import scipy  # its submodules load on first use
 
 from .. import memory
 from ..design import Sparse
+from ..errors import Message, Option
 from ..problem import Problem
 from ..significance import Centred, Noise, split_by_target
 from ..solution import Model, Solution
@@ -21,7 +22,7 @@ class _Wide:
     def __init__(self, problem: Problem, model: Model) -> None:
         design, (n, d) = problem.design, problem.design.shape
         floats = 4 * n * n + (0 if isinstance(design, Sparse) else n * d)
-        memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", 'Use method="cg".')
+        memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", _REMEDY)
         self.moments = moments = column_moments(problem)
         mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
         self._x_mean, self._y_mean = mean[1 : 1 + d], mean[1 + d :]
@@ -47,6 +48,9 @@ class _Wide:
         slopes = slopes / self.unit
         theta = np.vstack([self._y_mean - self._x_mean @ slopes, slopes])
         return Solution(theta, residual, self.moments, method, rank=None if self.ridge else rank)
+
+
+_REMEDY = Message("Use ", Option("method", "cg"), ".")
 
 
 def solve_dual(problem: Problem, model: Model) -> Solution | None:
@@ -78,7 +82,7 @@ def solve_by_pivoting(problem: Problem, model: Model) -> Solution:
     wide = _Wide(problem, model)
     (n, d), k, sparse = wide.rows.shape, wide.targets.shape[1], not isinstance(wide.rows, np.ndarray)
     used = np.unique(wide.rows.indices) if sparse else np.arange(d)
-    memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", 'Use method="cg".')
+    memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", _REMEDY)
     columns = wide.centre(wide.rows[:, used].toarray() if sparse else wide.rows)
     noise = Noise(*(part / wide.unit for part in Noise.of(wide.moments, 1 + used, problem.design.precision[used])))
     data = Centred(columns, wide.targets, np.zeros(k), noise, wide.moments.noise[1 + d :], n)
