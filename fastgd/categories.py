@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from .errors import BadRowError
+from .names import by_tidy_name, tidy
 from .text import MOST_LEVELS, Text, looks_numeric
 
 _HEAD = 4096  # rows, which usually hold every level
@@ -121,6 +122,12 @@ def _unseen_level(series: nw.Series[Any], level: Any, levels: list[Any], present
     return BadRowError(problem, row, f". Its levels are {known}")
 
 
+def _respaced(values: list[Any], places: dict[Any, int]) -> dict[str, int]:
+    """The places of those values that differ from just one level, and only in whitespace."""
+    levels = by_tidy_name([level for level in places if isinstance(level, str)])
+    return {value: places[levels[tidy(value)]] for value in values if isinstance(value, str) and tidy(value) in levels}
+
+
 def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) -> np.ndarray:
     """Each row's place among the levels, as a float; NaN where it has no value, and 0 where it is `skipped`."""
     codes = np.where(skipped, 0.0, np.nan)
@@ -131,13 +138,14 @@ def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) 
             values = values.cast(nw.UInt8)
         places = {level: place for place, level in enumerate(levels)}
         distinct = _distinct(values)
-        new = []
-        for value in distinct:
-            # Format 1 of the saved fit has decimal levels as text.
-            level = str(value) if isinstance(value, Decimal) and str(value) in places else _plain(value)
-            if level not in places:
-                raise _unseen_level(series, level, levels, present)
-            new.append(places[level])
+        # Format 1 of the saved fit has decimal levels as text.
+        found = [str(v) if isinstance(v, Decimal) and str(v) in places else _plain(v) for v in distinct]
+        if strangers := [level for level in found if level not in places]:
+            places |= _respaced(strangers, places)
+            for level in strangers:
+                if level not in places:
+                    raise _unseen_level(series, level, levels, present)
+        new = [places[level] for level in found]
         if is_category(values) and all(isinstance(value, str) for value in distinct):
             values = values.cast(nw.String)
         codes[present] = values.replace_strict(distinct, new, return_dtype=nw.Int64).to_numpy()

@@ -9,8 +9,9 @@ import numpy as np
 from . import categories, text
 from .checks import real_array, require_complete
 from .design import Dense, Design, Sparse
-from .errors import BadRowError
+from .errors import BadRowError, Message, OptionName
 from .integers import LARGE
+from .names import matching
 from .schema import Levels, Schema
 
 _MOST_DENSE_INDICATORS = 200
@@ -35,9 +36,12 @@ def _computable(series: nw.Series[Any]) -> nw.Series[Any]:
 
 
 class Frame:
-    """A table's columns by name. A series is a table of one column."""
+    """A table's columns by name. A series is a table of one column.
 
-    def __init__(self, table: Any, unnamed: str = "x0") -> None:
+    A column that differs from one of the `expected` names only in whitespace goes by that name.
+    """
+
+    def __init__(self, table: Any, unnamed: str = "x0", expected: Sequence[str] | None = None) -> None:
         frame = nw.from_native(table, allow_series=True)
         if isinstance(frame, nw.LazyFrame):
             frame = frame.collect()
@@ -51,6 +55,12 @@ class Frame:
                 raise ValueError(f"The table has two columns named {name!r}")
             self._dtypes[name] = dtype = series.dtype
             self.columns[name] = series if dtype.is_numeric() else _computable(series)
+        if expected and not all(name in self.columns for name in expected):
+            self._rename({found: name for name, found in matching(expected, list(self.columns)).items()})
+
+    def _rename(self, new_names: dict[str, str]) -> None:
+        self.columns = {new_names.get(name, name): series for name, series in self.columns.items()}
+        self._dtypes = {new_names.get(name, name): dtype for name, dtype in self._dtypes.items()}
 
     def __getitem__(self, name: str) -> nw.Series[Any]:
         if name not in self.columns:
@@ -107,7 +117,8 @@ class Frame:
         """Those of the columns that are to be one-hot encoded."""
         for name in declared:
             if name not in names:
-                raise ValueError(f"categorical names {name!r}, which is not among the input columns")
+                problem = f" names {name!r}, which is not among the input columns"
+                raise ValueError(Message(OptionName("categorical"), problem))
         return [
             name
             for name in names

@@ -92,12 +92,12 @@ def _computed(*values: Any) -> tuple[Any, ...]:
     return values
 
 
-def _frame_of(X: Any) -> Any:
+def _frame_of(X: Any, expected: list[str] | None = None) -> Any:
     if not _is_table(X):
         return None
     from .frames import Frame
 
-    return Frame(X)
+    return Frame(X, expected=expected)
 
 
 def _read_beside(
@@ -165,7 +165,7 @@ def read_chunk(
     frame = None
     if not (type(X) is np.ndarray and type(y) is np.ndarray and (weights is None or type(weights) is np.ndarray)):
         X, y, weights = map(as_native, _computed(X, y, weights), ("X", "y", "sample_weight"))
-        frame = _frame_of(X)
+        frame = _frame_of(X, schema.columns)
     target = _read_beside(schema, X, frame, y, "y", schema.targets)
     weight = None if weights is None else _read_beside(schema, X, frame, weights, "sample_weight")
     if target.names and weight and weight.names:

@@ -9,8 +9,8 @@ def tidy(name: str) -> str:
     return " ".join(name.split())
 
 
-def _by_tidy_name(names: Sequence[str]) -> dict[str, str]:
-    """Those of the names that no other resembles."""
+def by_tidy_name(names: Sequence[str]) -> dict[str, str]:
+    """Those of the names that no other resembles, each under its tidy form."""
     counts = Counter(map(tidy, names))
     return {tidy(name): name for name in names if counts[tidy(name)] == 1}
 
@@ -26,7 +26,7 @@ def matching(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     exact = set(names).intersection(wanted)
     matches = {name: name for name in exact}
     if len(exact) < len(wanted):
-        offered = _by_tidy_name(names)
-        asked = _by_tidy_name(list(dict.fromkeys(wanted)))
+        offered = by_tidy_name(names)
+        asked = by_tidy_name(list(dict.fromkeys(wanted)))
         matches |= {name: offered[key] for key, name in asked.items() if key in offered}
     return {name: matches[name] for name in wanted if name in matches}

@@ -13,6 +13,7 @@ from .design import Design, library_of
 from .evidence import Beside, Rows
 from .frames import Frame, is_table
 from .leaks import EchoedTarget, RowIndex, may_be_index
+from .names import matching
 from .schema import Schema
 from .text import Text
 
@@ -51,9 +52,10 @@ def read_beside(
         source = Frame(value, argument)
         flat, names = source.is_series, list(source.columns)
     if expected and len(expected) > 1:
-        if set(names) != set(expected):
+        matches = matching(expected, names)
+        if len(matches) < len(set(expected)) or set(names) != set(matches.values()):
             raise ValueError(f"The targets are {expected}, but {argument} has {names}")
-        names = expected
+        names = [matches[name] for name in expected]
     columns = [source.numbers(name) for name in names]
     return columns[0] if flat else real_array(np.array(columns).T, argument), names, source
 
@@ -125,7 +127,7 @@ def is_one_row(schema: Schema, X: Any) -> bool:
 
 def prediction_design(schema: Schema, X: Any) -> tuple[Design, np.ndarray]:
     """The design, matched by name if the fit has names, and which rows it leaves out as incomplete."""
-    frame = Frame(X, unnamed=(schema.columns or ["x0"])[0])
+    frame = Frame(X, unnamed=(schema.columns or ["x0"])[0], expected=schema.columns)
     names = schema.ordered_columns() if schema.columns else input_columns(frame, None, None)
     skipped = frame.incomplete(names) if schema.drop_missing else np.zeros(frame.n_rows, bool)
     return frame.design(schema, names, skipped), skipped
