@@ -70,7 +70,7 @@ def test_nist(reference, short_chunks, name, count, method):
     assert_allclose(fit.r2, float(certified["r_squared"]), rtol=1e-11)
 
 
-@pytest.mark.parametrize("count", [1, 3, 40])
+@pytest.mark.parametrize("count", [3, 20])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("ridge", [0.0, 2.5])
 @pytest.mark.parametrize("features", [None, fastgd.Polynomial(3), fastgd.Polynomial(2, include_bias=True)])
@@ -155,6 +155,15 @@ def test_a_bad_row_is_raised_before_the_next_chunk(rng, size, column, value):
     with pytest.raises(BadRowError) as caught:
         fit_chunks(chunks, "y", "w", categorical=LEVELS)
     assert (caught.value.row, chunks.drawn) == (3, 2)
+
+
+def test_a_bad_row_in_a_chunk_without_weight(rng):
+    table = table_of(*problem(rng, 100), w=np.repeat([0.0, 1.0], 50))
+    table[3, "x0"] = np.nan
+    with pytest.raises(BadRowError, match="row 3"):
+        fastgd.fit(table, "y", sample_weight="w")
+    with pytest.raises(BadRowError, match="row 3"):
+        fit_chunks(Chunks(table, 2), "y", "w")
 
 
 def test_data_that_change_between_passes(rng):

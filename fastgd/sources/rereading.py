@@ -54,6 +54,8 @@ class _Reader:
                 require_declared_levels(learnt, self._levels)
                 self.schema = learnt
                 yield problem
+            else:
+                problem.require_valid()  # as in memory, a weight of zero excuses no bad value
         if self.has_read_all:
             self._require_same_rows(audit)
             return

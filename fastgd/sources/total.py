@@ -74,7 +74,7 @@ def require_declared_levels(schema: Schema, declared: Mapping[str, Any]) -> None
     for name in schema.levels or ():
         if not declared.get(name):
             problem = f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
-            raise ValueError(Message(problem, "Pass ", Option("categorical"), f" with {{{name!r}: [...]}}"))
+            raise ValueError(Message(problem, "Give them: ", Option("categorical"), f"{{{name!r}: [...]}}"))
 
 
 def total_of(
