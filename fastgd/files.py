@@ -3,9 +3,14 @@
 import contextlib
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+
+
+def _names_a_descriptor(path: Path) -> bool:
+    return path.parent.resolve() in (Path("/dev"), Path("/dev/fd").resolve())
 
 
 @contextlib.contextmanager
@@ -13,6 +18,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix. On success it takes the place of `path`."""
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device cannot be replaced
         yield Path(path)
+        return
+    if _names_a_descriptor(Path(path)):  # such as /dev/stdout, which the shell may have opened to append
+        with tempfile.TemporaryDirectory() as folder, open(path, "ab") as file:
+            yield Path(folder, "draft")
+            with Path(folder, "draft").open("rb") as written:
+                shutil.copyfileobj(written, file)
         return
     target = Path(path).resolve()
     if not target.parent.is_dir():

@@ -15,6 +15,12 @@ def may_be_index(name: str) -> bool:
     return bool(_NO_HEADER.fullmatch(name))
 
 
+def counts_up(values: np.ndarray) -> bool:
+    """Like a row index: that of a filtered table skips, and that of joined ones starts again."""
+    steps = np.diff(values)
+    return bool(np.all(values == np.floor(values)) and (np.all(steps > 0) or np.mean(steps == 1) > 0.5))
+
+
 class RowIndex(NamedTuple):
     """The first values of a column that had no name in its file."""
 
@@ -29,10 +35,7 @@ class RowIndex(NamedTuple):
         return self.of(self.name, np.r_[self.head, later.head])
 
     def require_innocent(self) -> None:
-        if len(self.head) < _FEWEST_COUNTED or np.any(self.head != np.floor(self.head)):
-            return
-        steps = np.diff(self.head)
-        if np.all(steps > 0) or np.mean(steps == 1) > 0.5:  # a filtered table skips, and joined ones start again
+        if len(self.head) >= _FEWEST_COUNTED and counts_up(self.head):
             raise ValueError(
                 f"Column {self.name!r} counts up, like a row index that was saved with the table. "
                 "Drop it, or rename it if it is an input"

@@ -2,22 +2,24 @@
 
 import math
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from . import checks
+from .audit import Audit
 from .design import Design, library_of
 from .errors import Message, Option, OptionName
 from .features import FeatureMap, Mapped
 from .foreign import as_native
-from .inputs import prediction_weights, read_problem, read_rows, require_finite_result
+from .inputs import prediction_weights, read_chunk, read_problem, read_rows, require_finite_result
 from .problem import Problem
 from .report import Report, as_dict, describe_ending, report
 from .schema import Schema
 from .solution import History, Model, Solution
-from .solvers.moments import target_moments
+from .solvers.moments import target_summary
 from .solvers.residuals import residual_norms
 from .summary import Summary
 
@@ -340,11 +342,7 @@ class Fit:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """R² on other data, about their mean. y and the weights may be column names."""
-        problem = problem_for(self, X, y, sample_weight)
-        total = target_moments(problem).centred[1:]
-        residual = residual_norms(problem, self._solution.theta[None])[0]
-        require_finite_result(residual, problem.design)
-        return self._per_target(_explained(residual, total))
+        return self._per_target(score_chunks(self, [(X, y, sample_weight)]).r2)
 
     def summary(self) -> Report:
         """A table of the coefficients and their uncertainty: text, which a notebook shows as HTML."""
@@ -366,6 +364,44 @@ def problem_for(fit: Fit, X: Any, y: Any, sample_weight: Any = None, *, mapped: 
     _, problem, _ = read_problem(fit._schema if mapped else fit._schema._replace(features=None), X, y, sample_weight)
     problem.require_rows(len(fit.target_names))
     return problem
+
+
+class Score(NamedTuple):
+    """How well a fit predicts some rows. The figures have an entry for each target."""
+
+    r2: np.ndarray
+    mse: np.ndarray
+    n_rows: int
+    n_dropped: int
+
+
+def score_chunks(fit: Fit, chunks: Iterable[tuple[Any, Any, Any]]) -> Score:
+    """The score on all these chunks of X, y and weights together."""
+    targets, audit, residual = None, Audit(), np.zeros(len(fit.target_names))
+    for X, y, weights in chunks:
+        _, problem, found = read_chunk(fit._schema, X, y, weights)
+        audit = audit.merge(found)
+        if problem.n_rows and (problem.weights is None or problem.weights.any()):
+            problem.require_rows(len(fit.target_names))
+            summary = target_summary(problem)
+            targets = targets.merge(summary) if targets else summary
+            residual = np.hypot(residual, residual_norms(problem, fit._solution.theta[None])[0])
+            require_finite_result(residual, problem.design)
+    audit.require_complete_rows()
+    if targets is None:
+        raise ValueError("X has no rows of positive weight")
+    with np.errstate(over="ignore"):
+        mse = (residual / math.sqrt(targets.weight)) ** 2
+    return Score(_explained(residual, targets.moments.centred[1:]), mse, targets.n_rows, audit.n_dropped)
+
+
+def schema_of(fit: Fit) -> Schema:
+    return fit._schema
+
+
+def with_missing(fit: Fit, drop: bool) -> Fit:
+    """The same fit, with another rule for incomplete rows."""
+    return Fit(fit._solution, fit._model, fit._schema._replace(drop_missing=drop), fit.n_dropped)
 
 
 def mapped_inputs(fit: Fit, X: Any) -> np.ndarray:

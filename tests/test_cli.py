@@ -11,41 +11,19 @@ from numpy.testing import assert_allclose
 from oracles import descent, finish, lstsq, start_python
 
 import fastgd
-from fastgd.cli import parquet, source, text
-from fastgd.cli.main import main
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3)).round(3)
 CLEAN = "a,b,y\n" + "".join(f"{a},{b},{y}\n" for a, b, y in ROWS)
 BODY = CLEAN.partition("\n")[2]
 
 
-@pytest.fixture
-def run(capfd, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, content=None, name="data.csv", fails=False):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        status = main([str(argument) for argument in arguments])
-        output, errors = capfd.readouterr()
-        assert status == int(fails), errors
-        assert not fails or (len(errors.splitlines()) == 1 and output == "")
-        return errors if fails else output
-
-    return run
-
-
-@pytest.fixture
-def small_chunks(monkeypatch):
-    for module in (source, text):
-        monkeypatch.setattr(module, "BLOCK_BYTES", 4096)
-    for module in (parquet, text):
-        monkeypatch.setattr(module, "CHUNK_CELLS", 1000)
-
-
 def theta(output):
     result = json.loads(output)
     return [result["intercept"], *result["coef"].values()]
+
+
+def numbered(prefix, lines):
+    return "".join(prefix.format(i) + line for i, line in enumerate(lines.splitlines(keepends=True), 1))
 
 
 SAVED_AS = {
@@ -69,6 +47,25 @@ SAVED_AS = {
     "padded title": "Sales in 2024,,\n,,\n" + CLEAN,
     "title over spaces": "Sales of the year 2024\n" + CLEAN.replace(",", "  "),
     "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas, no header": BODY.replace(",", ";").replace(".", ","),
+    "decimal commas, spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "decimal commas, quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"').replace(".", ",") + '"',
+    "padded quotes": '"' + CLEAN.strip().replace(",", '", "').replace("\n", '"\n"') + '"\n',
+    "minus signs": CLEAN.replace("-", "−"),
+    "rows end in a delimiter": "a,b,y\n" + BODY.replace("\n", ",\n"),
+    "header ends in a delimiter": "a,b,y,\n" + BODY,
+    "R's row names": '"a" "b" "y"\n' + numbered('"{}" ', BODY.replace(",", " ")),
+    "R's row names, unquoted": "a\tb\ty\n" + numbered("car{}\t", BODY.replace(",", "\t")),
+    "R's write.csv": '"","a","b","y"\n' + numbered('"{}",', BODY),
+    "pandas' index": ",a,b,y\n" + numbered("{},", BODY),
+    "pandas' index, saved again": "Unnamed: 0,a,b,y\n" + numbered("{},", BODY),
+    "comments above spaces": "# 1958 to 2020, in ppm\n#\n# see 'the \"notes\n" * 24 + BODY.replace(",", "   "),
+    "1500 comments": "# a, b, c\n" * 1500 + CLEAN,
+    "comments within": CLEAN[:-1].replace("\n", "\n# checked, twice, today\n#---\n") + "\n# end\n",
+    "numpy's header": "# a b y\n" + BODY.replace(",", " "),
+    "header that starts with #": "#" + CLEAN,
+    "end-of-file mark": CLEAN + "\x1a",
 }
 
 
@@ -79,15 +76,20 @@ def test_dialects_give_the_clean_result(run, content):
     assert json.loads(output)["n_rows"] == 40
 
 
+@pytest.mark.parametrize("form", [form for form in SAVED_AS if form != "empty rows"])
+def test_dialects_give_the_clean_predictions(run, form):
+    run("fit", "data.csv", "--save", "m.json", content=SAVED_AS[form])
+    predictions = np.array(run("predict", "m.json", "data.csv").split()[1:], float)
+    expected = np.c_[np.ones(40), ROWS[:, :2]] @ lstsq(ROWS[:, :2], ROWS[:, 2])
+    assert_allclose(predictions, expected)
+
+
 UNSETTLED = {
-    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), ["--decimal", ","]),
-    "decimal commas, no header": (BODY.replace(",", ";").replace(".", ","), ["--decimal", ","]),
     "cp1252": (CLEAN.replace("a", "größe").encode("cp1252"), ["--encoding", "cp1252"]),
     "utf-16": (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
     "own mark": (CLEAN + "1,none,3\n", ["--na", "none", "--missing", "drop"]),
     "own mark, spaces": ((CLEAN + "1,none,3\n").replace(",", " "), ["--na", "none", "--missing", "drop"]),
     "a row of marks": (CLEAN + ",,\nNA,NA,NA\n", ["--missing", "drop"]),
-    "decimal commas, spaces": (CLEAN.replace(",", " ").replace(".", ","), ["--decimal", ","]),
     "#N/A first": (CLEAN + "#N/A,2,3\n", ["--missing", "drop"]),
     "? in a first row": ("1,?,3\n" + BODY, ["--missing", "drop"]),
     "word in a first row": ("1,x,3\n" + BODY, ["--no-header", "--na", "x", "--missing", "drop"]),
@@ -113,8 +115,8 @@ def test_an_extra_field_is_an_error_with_its_line(run, delimiter, count):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,y,note\n" + "1,2,ok\n" * 1500 + '2,3,"open\n' + "3,5,ok\n" * 9, "quote in column 'note' at row 1501"),
-        ("a y note\n1 2 ok\n 5 ok\n3 4 ok\n", "3 fields in row 2"),
+        ("a,y,note\n" + "1,2,ok\n" * 1500 + '2,3,"open\n' + "3,5,ok\n" * 9, "quote in line 1502"),
+        ("a y note\n1 2 ok\n 5 ok\n3 4 ok\n", "line 3 has 2 fields"),
     ],
 )
 def test_rows_are_never_swallowed_or_shifted(run, content, message):
@@ -148,7 +150,7 @@ def test_late_decimals_levels_and_gaps(run, rng, small_chunks):
     )
     table.loc[[700, 8000], "x"] = np.nan
     errors = run("fit", "data.csv", content=table.to_csv(index=False), fails=True)
-    assert "'x' has 2 missing values, the first at row 701" in errors
+    assert "'x' has 2 missing values, the first at line 702" in errors
 
 
 def test_gzip_parquet_folders_and_odd_names(run, tmp_path, small_chunks):
@@ -169,7 +171,7 @@ def test_codes_as_categories(run, codes):
     content = "code,y\n" + f"{codes[0]},1\n{codes[1]},4\n" * 2
     result = json.loads(run("fit", "data.csv", "--categorical", "code", "--json", "--save", "m.json", content=content))
     assert result["coef"] == {f"code={codes[1]}": pytest.approx(3)}
-    assert run("predict", "m.json", "data.csv").split()[1:] == ["1", "4", "1", "4"]
+    assert run("predict", "m.json", "data.csv").split()[1:] == ["1.0", "4.0", "1.0", "4.0"]
 
 
 def test_model_and_descent_flags(run):

@@ -114,16 +114,26 @@ def features_and_gifs(shrink):
             yield Race(f"GIF, {kind}", functools.partial(fastgd.plot.animate, *arguments), [(2, peer)])
 
 
+def _command(*arguments):
+    return functools.partial(
+        subprocess.run, [sys.executable, "-m", "fastgd", *arguments], check=True, capture_output=True
+    )
+
+
 def command_line(shrink):
     """The whole command on a CSV file"""
     with tempfile.TemporaryDirectory() as folder:
-        path, n = Path(folder, "table.csv"), 2_000_000 // shrink
-        data.write_csv(path, n)
-        script = (
-            "import pandas; from sklearn.linear_model import LinearRegression; "
-            f"table = pandas.read_csv({str(path)!r}); LinearRegression().fit(table.drop(columns='y'), table['y'])"
-        )
-        ours = functools.partial(
-            subprocess.run, [sys.executable, "-m", "fastgd", "fit", path], check=True, capture_output=True
-        )
-        yield Race(f"{n:,} × 11", ours, [(1.5, {"pandas and scikit-learn": lambda: python(script)})])
+        table, model, pickled, output = (str(Path(folder, name)) for name in ("t.csv", "m.json", "m.pickle", "p.csv"))
+        n = 2_000_000 // shrink
+        data.write_csv(table, n)
+        read = f"import pickle, pandas; X = pandas.read_csv({table!r}); y = X.pop('y'); "
+        fit = "from sklearn.linear_model import LinearRegression; model = LinearRegression().fit(X, y); "
+        save = f"pickle.dump(model, open({pickled!r}, 'wb'))"
+        predict = f"pandas.Series(pickle.load(open({pickled!r}, 'rb')).predict(X)).to_csv({output!r}, index=False)"
+        for name, ours, script in (
+            ("fit", _command("fit", table, "--save", model), read + fit + save),
+            ("predict", _command("predict", model, table, "-o", output), read + predict),
+        ):
+            yield Race(
+                f"{n:,} × 11, {name}", ours, [(2, {"pandas and scikit-learn": functools.partial(python, script)})]
+            )

@@ -1,19 +1,50 @@
 """The flags."""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import NoReturn
 
 from .. import __version__
-from ..descent.options import ENGINES
-from ..fitting import METHODS
+from ..choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES
+from ..errors import Option
+from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
-MISSING_MARKS = "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"
+_FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "fit_intercept": "--no-intercept"}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
+_LISTS = "columns", "drop", "categorical", "keep", "target"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastgd: error: {message}. See {self.prog} --help\n")
+
+
+def as_flag(option: Option) -> str:
+    """An option of the library or of a dialect, as it is typed."""
+    name = option.name.replace("_", "-")
+    flag = _FLAGS_NAMED_OTHERWISE.get(option.name, f"--no-{name}" if option.value is False else f"--{name}")
+    if option.value is None or isinstance(option.value, bool):
+        return flag
+    return f"{flag} {option.value:g}" if isinstance(option.value, float) else f"{flag} {shlex.quote(str(option.value))}"
+
+
+def dialect_of(flags: argparse.Namespace) -> Dialect:
+    decimal = flags.decimal or {",": ".", ".": ","}.get(flags.thousands)
+    missing = MISSING_MARKS if flags.na is None else tuple(flags.na)
+    return Dialect(flags.delimiter, decimal, missing, flags.encoding, flags.skip, flags.header)
+
+
+def delimiter(text: str) -> str:
+    if text in _DELIMITER_NAMES or (len(text) == 1 and text not in '"\r\n'):
+        return _DELIMITER_NAMES.get(text, text)
+    raise argparse.ArgumentTypeError(f"must be one character, 'tab' or 'whitespace', not {text!r}")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0, not {text!r}")
+    return int(text)
 
 
 def rate(text: str) -> float | str:
@@ -25,16 +56,15 @@ def numbers(text: str) -> list[float]:
 
 
 def _add_file_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="text, gzip or Parquet files, or a folder")
-    add = parser.add_argument_group("reading text files").add_argument
-    add("--delimiter", help="one character, 'tab' or 'whitespace' (default: detected)")
-    add(
-        "--decimal",
-        choices=[".", ","],
-        default=".",
-        metavar="MARK",
-        help="the decimal mark, . (default) or ,",
+    files = parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="text, gzip or Parquet files, or a folder"
     )
+    files.required = False  # see _require_files
+    group = parser.add_argument_group("reading text files")
+    add, add_mark = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add("--delimiter", type=delimiter, help="one character, 'tab' or 'whitespace' (default: detected)")
+    add_mark("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or , (default: detected)")
+    add_mark("--thousands", choices=[".", ","], metavar="MARK", help="the mark between thousands, as in 1,234")
     add(
         "--na",
         action="append",
@@ -42,7 +72,7 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
         help=f"marks a missing value, instead of {' '.join(MISSING_MARKS)}; may be repeated",
     )
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--skip", type=int, metavar="N", help="lines above the table (default: detected)")
+    add("--skip", type=count, metavar="N", help="lines above the table (default: detected)")
     add(
         "--header",
         action=argparse.BooleanOptionalAction,
@@ -62,7 +92,7 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--weights", metavar="COL", help="the column of row weights")
     add(
         "--missing",
-        choices=["raise", "drop"],
+        choices=MISSING,
         default="raise",
         help="what to do with incomplete rows (default: raise)",
     )
@@ -77,13 +107,13 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("descent (with --method gd)").add_argument
     add("--engine", choices=ENGINES)
     add("--lr", type=rate, help="a rate (default: 0.01), or auto")
-    add("--schedule", choices=["constant", "inverse"])
+    add("--schedule", choices=SCHEDULES)
     add("--n-iter", type=int, help="updates (default: 100)")
     add("--epochs", type=int, help="passes over the data")
     add("--batch-size", type=int, help="rows in each update (default: all)")
     add("--no-shuffle", dest="shuffle", action="store_const", const=False)
     add("--seed", type=int)
-    add("--scale", choices=["standard", "range"])
+    add("--scale", choices=SCALES)
     add("--theta0", type=numbers, metavar="A,B,...", help="the start, intercept first")
 
     add = parser.add_argument_group("output").add_argument
@@ -91,6 +121,23 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--save", type=Path, metavar="MODEL", help="save the fit for fastgd predict")
     add("--plot", type=Path, metavar="PNG", help="draw the fitted curve, or predicted against actual")
     add("--gif", type=Path, metavar="GIF", help="animate a descent on one input column")
+
+
+def _add_model_flags(parser: argparse.ArgumentParser, weights: str) -> None:
+    _add_file_flags(parser)
+    parser.add_argument("--weights", metavar="COL", help=weights)
+    parser.add_argument("--missing", choices=MISSING, help="what to do with incomplete rows (default: as in the fit)")
+
+
+def _require_files(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
+    """A list of columns takes all the words after it, so it may have swallowed the files."""
+    if flags.files:
+        return
+    for name in _LISTS:
+        items = getattr(flags, name, None)
+        if isinstance(items, list) and len(items) > 1:
+            parser.error(f"--{name} took {items[-1]} for a column. Put FILE before --{name}")
+    parser.error("the following arguments are required: FILE")
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -103,7 +150,24 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     _add_fit_flags(fit)
 
     predict = commands.add_parser("predict", help="write a saved fit's predictions as CSV")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="a file from fastgd fit --save, or from Fit.save")
-    _add_file_flags(predict)
-    predict.add_argument("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
-    return parser.parse_args(argv)
+    score = commands.add_parser("score", help="print a saved fit's R-squared and error on other rows")
+    summary = commands.add_parser("summary", help="print a saved fit's summary")
+    for command in (predict, score, summary):
+        command.add_argument("model", type=Path, metavar="MODEL", help="a file from fastgd fit --save or Fit.save")
+    for command in (score, summary):
+        command.add_argument("--json", action="store_true", help="print JSON")
+
+    _add_model_flags(predict, "the column of the new rows' weights, for --interval prediction")
+    add = predict.add_argument
+    add("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
+    add("--keep", nargs="+", action="extend", default=[], metavar="COL", help="copy these columns to the output")
+    add("--interval", choices=["confidence", "prediction"], help="add bounds for the mean, or for a new observation")
+    add("--alpha", type=float, default=0.05, help="the bounds have confidence 1 - ALPHA (default: 0.05)")
+
+    _add_model_flags(score, "the column of row weights")
+    score.add_argument("--target", nargs="+", default=[], metavar="COL", help="default: the model's")
+
+    flags = parser.parse_args(argv)
+    if flags.command != "summary":
+        _require_files(commands.choices[flags.command], flags)
+    return flags

@@ -6,18 +6,22 @@ from ..design import Dense, Sparse, csr_arrays
 from ..errors import BadRowError
 from ..kernels.sparse import add_stored_moments
 from ..problem import Problem
-from ..summary import Moments, arithmetic_noise
+from ..summary import Moments, Summary, arithmetic_noise
 from .gradient import summed
 from .summarise import summarise
 
 
-def target_moments(problem: Problem) -> Moments:
-    """The moments of [1 | y]."""
+def target_summary(problem: Problem) -> Summary:
+    """The summary of [1 | y]."""
     try:
-        return summarise(problem.with_design(Dense([], problem.n_rows))).moments
+        return summarise(problem.with_design(Dense([], problem.n_rows)))
     except BadRowError:
         problem.require_valid()  # the whole problem knows the columns' names
         raise
+
+
+def target_moments(problem: Problem) -> Moments:
+    return target_summary(problem).moments
 
 
 def column_moments(problem: Problem) -> Moments:

@@ -1,0 +1,143 @@
+"""`fastgd predict`, `score` and `summary`: use a saved model."""
+
+import argparse
+import contextlib
+import itertools
+import json
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from ..errors import BadRowError
+from ..names import matching
+from ..result import Fit, load, schema_of, score_chunks, with_missing
+from .arguments import dialect_of
+from .faults import Job, listing_all_faults
+from .output import as_spreadsheet_text, refuse_to_overwrite, show, write_csv
+from .passes import Passes, at_place, require_read
+from .reading.chunk import Chunk
+from .reading.source import Source
+
+_EXACT_UP_TO = 2**53
+
+
+def _model(flags: argparse.Namespace) -> Fit:
+    model = load(flags.model)
+    return with_missing(model, flags.missing == "drop") if flags.missing else model
+
+
+def _matched(source: Source, model: Fit, targets: list[str], others: list[str]) -> dict[str, str]:
+    """The file's column for each of the model's inputs and for `targets`. `others` have another use."""
+    if model.input_names is None:  # a fit of arrays takes the columns in their order
+        named = source.find(targets) if len(matching(targets, source.columns)) == len(targets) else []
+        columns = [name for name in source.columns if name not in others + named]
+        if len(columns) != schema_of(model).n_inputs + len(targets) - len(
+            named
+        ):  # then the kept columns are inputs too
+            columns = [name for name in source.columns if name not in named]
+        split = len(columns) - len(targets) + len(named)
+        return {name: name for name in columns[:split]} | dict(zip(targets, named or columns[split:], strict=True))
+    wanted = [*model.input_names, *targets]
+    lacks_names = not targets or len(matching(wanted, source.columns)) < len(wanted)
+    if not source.has_header and len(source.columns) == len(wanted) and lacks_names:
+        return dict(zip(wanted, source.columns, strict=True))
+    return dict(zip(wanted, source.find(wanted), strict=True))
+
+
+def _type_for(levels: tuple[object, ...], found: pl.DataType, source: Source) -> pl.DataType:
+    """A column is read as the model knows it, whatever its first cells look like."""
+    if any(isinstance(level, str) for level in levels):
+        return pl.String() if source.is_text or found.is_numeric() else found
+    if any(isinstance(level, int) and abs(level) > _EXACT_UP_TO for level in levels):
+        return pl.Int128()
+    return pl.Float64() if source.is_text and found != pl.Boolean else found
+
+
+def _types(source: Source, model: Fit, columns: dict[str, str], weights: list[str]) -> dict[str, pl.DataType]:
+    levels = model.levels
+    inputs = {found: _type_for(levels.get(name, ()), source.types[found], source) for name, found in columns.items()}
+    return dict.fromkeys(weights, pl.Float64()) | inputs
+
+
+def _renamed(table: pl.DataFrame, columns: dict[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({name: table[found] for name, found in columns.items()})
+
+
+def _number_column(name: str, values: np.ndarray) -> pl.Series:
+    column = pl.Series(name, values)
+    return column.cast(pl.String).replace("NaN", "nan") if np.isnan(values).any() else column
+
+
+def run_predict(flags: argparse.Namespace) -> None:
+    model, source = _model(flags), Source(flags.files, dialect_of(flags))
+    refuse_to_overwrite([flags.output], [flags.model, *(file.path for file in source.files)])
+    if flags.interval and model.no_inference:
+        raise ValueError(f"This fit has no intervals: {model.no_inference}")
+    kept = list(dict.fromkeys(source.listed(flags.keep)))
+    weights = source.find([flags.weights]) if flags.weights else []
+    columns = _matched(source, model, [], kept + weights)
+    types = _types(source, model, columns, weights)
+    # The prefixes also keep a spreadsheet from reading a name as a formula.
+    prefixes = ("predicted", "lower", "upper") if flags.interval else ("predicted",)
+    names = [f"{prefix}_{target}" for prefix in prefixes for target in model.target_names]
+    if taken := set(kept) & set(names):
+        raise ValueError(f"--keep {taken.pop()} would give the output two columns of that name")
+
+    def predicted(chunk: Chunk) -> pl.DataFrame:
+        try:
+            table = require_read(chunk)
+            options = {"interval": flags.interval, "alpha": flags.alpha}
+            result = model.predict(
+                _renamed(table, columns), sample_weight=table[weights[0]] if weights else None, **options
+            )
+        except BadRowError as error:
+            raise at_place(error, source.place_in(chunk, error.row)) from None
+        values = np.column_stack(result if flags.interval else [result])
+        return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(_number_column, names, values.T)])
+
+    job = Job(source, types, schema_of(model).drop_missing, keep_empty_rows=True)
+    with listing_all_faults(job), contextlib.closing(source.chunks(types, kept, keep_empty_rows=True)) as chunks:
+        tables = map(predicted, chunks)
+        first = list(itertools.islice(tables, 1))  # most errors come before anything is written
+        write_csv(kept + names, itertools.chain(first, tables), flags.output)
+
+
+def run_score(flags: argparse.Namespace) -> None:
+    model, source = _model(flags), Source(flags.files, dialect_of(flags))
+    weights = source.find([flags.weights]) if flags.weights else []
+    targets = flags.target or list(model.target_names)
+    if len(targets) != len(model.target_names):
+        raise ValueError(f"The model has {len(model.target_names)} targets, but --target names {len(targets)}")
+    source.find(flags.target)
+    columns = _matched(source, model, targets, weights)
+    passes = Passes(source, _types(source, model, columns, weights))
+    inputs = {name: found for name, found in columns.items() if name not in targets}
+    outputs = dict(zip(model.target_names, (columns[name] for name in targets), strict=True))
+
+    def chunks() -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.Series | None]]:
+        for table in passes:
+            yield _renamed(table, inputs), _renamed(table, outputs), table[weights[0]] if weights else None
+
+    with listing_all_faults(Job(source, passes.types, schema_of(model).drop_missing)), passes.locating_errors():
+        score = score_chunks(model, chunks())
+    left_out = source.left_out(list(passes.types))
+    if flags.json:
+        figures = {"r2": score.r2, "mse": score.mse, "rmse": np.sqrt(score.mse)}
+        by_name = {name: values.tolist() if len(targets) > 1 else values.item() for name, values in figures.items()}
+        counts = {"n_rows": score.n_rows, "n_dropped": score.n_dropped, "left_out": left_out}
+        show(json.dumps({"targets": targets, **by_name, **counts}, indent=2))
+        return
+    dropped = f" ({score.n_dropped} more dropped for missing values)" if score.n_dropped else ""
+    for target, r2, mse in zip(targets, score.r2, score.mse, strict=True):
+        show(
+            f"Score of {target} on {score.n_rows} rows{dropped}: R² {r2:.6f}, MSE {mse:.6g}, RMSE {math.sqrt(mse):.6g}"
+        )
+    if left_out:
+        show(f"\nLeft out: {'; '.join(left_out)}.")
+
+
+def run_summary(flags: argparse.Namespace) -> None:
+    model = load(flags.model)
+    show(json.dumps(model.to_dict(), indent=2) if flags.json else model.summary())

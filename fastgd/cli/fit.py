@@ -1,0 +1,75 @@
+"""`fastgd fit`: choose the columns, start reading them, and write what was asked for."""
+
+import argparse
+import contextlib
+import json
+from typing import NamedTuple
+
+import polars as pl
+
+from ..files import replacing
+from .arguments import dialect_of
+from .output import refuse_to_overwrite, show
+from .passes import Passes
+from .reading.source import Source
+
+
+class Roles(NamedTuple):
+    """What each column that is read stands for."""
+
+    inputs: list[str]
+    target: str
+    weights: str | None
+    categorical: list[str]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.inputs, self.target, *filter(None, [self.weights])]))
+
+
+def _roles(source: Source, flags: argparse.Namespace) -> Roles:
+    chosen, dropped = source.listed(flags.columns), source.listed(flags.drop)
+    weights = source.find([flags.weights])[0] if flags.weights else None
+    others = [name for name in source.columns if name not in dropped and name != weights]
+    if not others:
+        raise ValueError("--drop leaves no columns")
+    target = source.find([flags.target])[0] if flags.target else others[-1]
+    inputs = [name for name in chosen or others if name not in (target, weights, *dropped)]
+    return Roles(inputs, target, weights, source.listed(flags.categorical))
+
+
+def _types(source: Source, roles: Roles) -> dict[str, pl.DataType]:
+    types = {name: source.types[name] for name in roles.columns}
+    for name in roles.categorical:
+        if source.is_text and types.get(name) in (pl.Float64, pl.Int128):
+            types[name] = pl.String()  # as numbers, long codes would be rounded together
+    for name in filter(None, (roles.target, roles.weights)):
+        if source.is_text and types[name] == pl.String:
+            types[name] = pl.Float64()  # so that the error shows a cell
+    return types
+
+
+def run_fit(flags: argparse.Namespace) -> None:
+    if flags.gif and flags.method != "gd":
+        raise ValueError("--gif animates a descent. Add --method gd")
+    source = Source(flags.files, dialect_of(flags))
+    outputs = flags.save, flags.plot, flags.gif
+    refuse_to_overwrite(outputs, [file.path for file in source.files])
+    roles = _roles(source, flags)
+    passes = Passes(source, _types(source, roles))
+    from . import fitting  # Numba is imported while the first blocks are parsed
+
+    with contextlib.ExitStack() as stack:  # no output is replaced unless all succeed
+        model, picture, gif = (path and stack.enter_context(replacing(path)) for path in outputs)
+        result, passes = fitting.fit_files(source, passes, roles, flags)
+        if model:
+            result.save(model)
+        if picture:
+            fitting.draw(result, passes, roles, picture)
+        if gif:
+            fitting.animate(result, passes, roles, gif)
+    left_out = source.left_out(roles.columns)
+    if flags.json:
+        show(json.dumps(result.to_dict() | {"left_out": left_out}, indent=2))
+    else:
+        show(result.summary() + (f"\n\nLeft out: {'; '.join(left_out)}." if left_out else ""))

@@ -1,0 +1,113 @@
+"""Fit the files: in memory while that costs no more than streaming them, and otherwise a chunk at a time."""
+
+import argparse
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..features import Polynomial
+from ..fitting import DESCENT_OPTIONS, can_stream, fit
+from ..inputs import new_schema
+from ..progress import progress_bar
+from ..result import Fit
+from ..sources.rereading import fit_chunks
+from ..sources.survey import all_levels, needs_survey, survey
+from .faults import Fault, Job, listing_all_faults, refusal
+from .fit import Roles
+from .passes import Passes
+from .reading.cells import are_plain_numbers
+from .reading.source import Source
+
+HELD_BYTES = 2**24
+_PLOT_ROWS = 20_000
+_MOST_STREAMED_LEVELS = 2000  # beyond this, a sparse fit in memory costs less than a dense factor
+
+
+def _can_be_target(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype == pl.Boolean
+
+
+def _job(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> Job:
+    doubtful = [] if flags.columns else [name for name in source.unnamed if name in roles.inputs]
+    return Job(source, passes.types, flags.missing == "drop", set(roles.inputs), roles.categorical, doubtful)
+
+
+def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse.Namespace) -> None:
+    """Refuse what would fit, but may not be what was meant."""
+    numeric = [name for name in roles.inputs if _can_be_target(source.types[name]) and name not in source.unnamed]
+    known = {}
+    if not flags.target and not _can_be_target(source.types[roles.target]) and numeric:
+        problem = "is the last, and so the target, but is not numbers: name the target"
+        known[roles.target] = Fault(problem, (("--target", numeric[-1]),))
+        inputs = {*job.optional} - {numeric[-1]} | (set() if flags.columns else {roles.target})
+        job = job._replace(types={**job.types, roles.target: source.types[roles.target]}, optional=inputs)
+    if (known or job.doubtful) and (error := refusal(job, known)):
+        raise error
+
+
+def _reporting(passes: Passes) -> Iterator[pl.DataFrame]:
+    with progress_bar(None, None, "row") as report:
+        for table in passes:
+            yield table
+            report(len(table))
+
+
+def _levels(passes: Passes, roles: Roles, missing: str) -> dict[str, list[Any]]:
+    named = roles.target, roles.weights, roles.categorical
+    if not needs_survey(passes.empty(), *named):
+        return {}
+    schema = new_schema(None, missing)
+    return all_levels(survey(schema, table, *named) for table in _reporting(passes))
+
+
+def _with_codes_as_numbers(
+    source: Source, passes: Passes, levels: dict[str, list[Any]]
+) -> tuple[Passes, dict[str, list[Any]]]:
+    """Columns of codes are read as text at first. Plain ones are numbers to Python, and are ordered as such."""
+    read_as_text = [name for name in levels if passes.types[name] != source.types[name]]
+    plain = [name for name in read_as_text if are_plain_numbers(set(levels[name]))]
+    if not plain:
+        return passes, levels
+    numbers = {name: sorted(map(float, levels[name])) for name in plain}
+    return Passes(source, {**passes.types, **dict.fromkeys(plain, pl.Float64())}), levels | numbers
+
+
+def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> tuple[Fit, Passes]:
+    """The fit, and the passes that give the columns as it reads them."""
+    job = _job(source, passes, roles, flags)
+    _require_clear_roles(source, job, roles, flags)
+    features = None if flags.degree is None else Polynomial(flags.degree)
+    descent: dict[str, Any] = {name: getattr(flags, name, None) for name in (*DESCENT_OPTIONS, "tol")}
+    descent["history"] = bool(flags.gif)
+    options = {name: getattr(flags, name) for name in ("missing", "method", "ridge", "fit_intercept")}
+
+    # A table with about as many columns as rows is no larger than its factor.
+    factor_bytes = 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2
+    with listing_all_faults(job):
+        passes.hold(max(HELD_BYTES, factor_bytes) if can_stream(options | descent) else math.inf)
+        passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, flags.missing))
+        options |= {"features": features, "categorical": levels}
+        streams = can_stream(options | descent) and sum(map(len, levels.values())) <= _MOST_STREAMED_LEVELS
+        with passes.locating_errors():
+            if passes.hold(max(HELD_BYTES, factor_bytes) if streams else math.inf):
+                return fit(passes.table(), roles.target, sample_weight=roles.weights, **options, **descent), passes
+            return fit_chunks(lambda: _reporting(passes), roles.target, roles.weights, **options), passes
+
+
+def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:
+    from .. import plot
+
+    generator, share = np.random.default_rng(0), _PLOT_ROWS / result.n_rows
+    sample = pl.concat(table.filter(generator.random(len(table)) < share) for table in passes)
+    chart = plot.line if len(roles.inputs) == 1 and not result.levels else plot.predicted
+    chart(result, sample, roles.target).figure.savefig(path, dpi=150, format=path.suffix[1:] or "png")
+
+
+def animate(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:
+    from .. import plot
+
+    plot.animate(result, passes.table(), roles.target, path, sample_weight=roles.weights)

@@ -1,0 +1,154 @@
+"""The files of one command, as a single stream of chunks."""
+
+import contextlib
+import lzma
+import zlib
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+
+from ...errors import Message, Option
+from ...names import matching
+from .chunk import Chunk, File, Types
+from .dialect import Dialect
+from .folders import files_in, partition_keys
+from .parquet import ParquetFile
+from .text import TextFile
+
+_CHUNKS_AHEAD = 8  # about what is parsed while Numba is imported
+_PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
+_UNREADABLE = ValueError, OSError, LookupError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        problem = f"{path}: it is not text in this encoding. Unpack it, or pass "
+        raise ValueError(Message(problem, Option("encoding"), ", such as cp1252 or utf-16")) from None
+    except _UNREADABLE as error:
+        cause = error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
+        raise ValueError(Message(f"{path}: ", cause)) from None
+
+
+def _open(path: Path, dialect: Dialect) -> File:
+    with _naming(path):
+        if not path.is_file():
+            is_pipe = path.exists()
+            raise ValueError(
+                "it is not a regular file, and input is read more than once" if is_pipe else "no such file"
+            )
+        return ParquetFile(path) if path.suffix.lower() in _PARQUET_SUFFIXES else TextFile(path, dialect)
+
+
+def _common_type(dtypes: list[pl.DataType]) -> pl.DataType:
+    known = {dtype for dtype in dtypes if dtype != pl.Null}
+    if len(known) == 1:
+        return known.pop()
+    if any(isinstance(dtype, pl.Categorical | pl.Enum) for dtype in known):
+        return pl.Categorical()
+    if known and all(dtype.is_integer() for dtype in known):
+        return pl.Int128()
+    return pl.Float64() if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in known) else pl.String()
+
+
+def _with_keys(chunk: Chunk, keys: dict[str, pl.Series], types: Types, as_written: Sequence[str]) -> Chunk:
+    table = [keys[name].cast(dtype) if name in keys else chunk.table[name] for name, dtype in types.items()]
+    cells = [keys[name] if name in keys else chunk.cells[name] for name in as_written]
+    return chunk._replace(table=pl.DataFrame(table), cells=pl.DataFrame(cells))
+
+
+def _read_ahead(chunks: Iterator[Chunk]) -> Generator[Chunk]:
+    """Start reading now, on another thread."""
+    pool = ThreadPoolExecutor(1)
+    pending = deque(pool.submit(next, chunks, None) for _ in range(_CHUNKS_AHEAD))
+
+    def finished() -> Generator[Chunk]:
+        try:
+            while (chunk := pending.popleft().result()) is not None:
+                pending.append(pool.submit(next, chunks, None))
+                yield chunk
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    return finished()
+
+
+class Source:
+    """Files with the same columns, read one after another, as often as needed.
+
+    `not_inputs` has the columns that are read only if they are named, each with the reason.
+    """
+
+    def __init__(self, paths: Sequence[Path], dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.files = [_open(file, dialect) for path in paths for file in files_in(path)]
+        first = self.files[0]
+        self._keys = partition_keys(self.files)
+        self.is_text = any(isinstance(file, TextFile) for file in self.files)
+        self.is_comma_separated = isinstance(first, TextFile) and first.delimiter == ","
+        self.has_header, self.not_inputs = first.has_header, dict[str, str]()
+        for name, key in self._keys.items():
+            if key.texts.n_unique() == 1 and isinstance(first, TextFile):  # as in runs/lr=0.1/log.csv
+                self.not_inputs[name] = "a folder's name that all the files share"
+        if first.row_index:
+            self.not_inputs[first.row_index] = "a row index"
+        self.unnamed = [name for name in first.unnamed if name not in self.not_inputs]
+
+        for file in self.files:
+            if odd := sorted(set(file.types) ^ set(first.types)):
+                raise ValueError(f"{file.path} and {first.path} have different columns: only one has {odd[0]!r}")
+        stored = {name: _common_type([file.types[name] for file in self.files]) for name in first.types}
+        self.types: Types = {name: key.dtype for name, key in self._keys.items()} | stored
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that count unless the caller chooses."""
+        return [name for name in self.types if name not in self.not_inputs]
+
+    def left_out(self, used: Sequence[str]) -> list[str]:
+        """What the files hold that has not been taken for data, once they have been read."""
+        lines = dict.fromkeys(note for file in self.files for note in file.left_out)
+        return [*lines, *(f"{name!r}, {reason}" for name, reason in self.not_inputs.items() if name not in used)]
+
+    def find(self, names: Sequence[str]) -> list[str]:
+        """The names as the files spell them."""
+        found = matching(names, list(self.types))
+        if absent := [name for name in names if name not in found]:
+            lacks = ", ".join(map(repr, absent))
+            raise ValueError(f"{self.files[0].path} has no column {lacks:.300}. It has {', '.join(self.types):.300}")
+        return [found[name] for name in names]
+
+    def listed(self, items: Sequence[str]) -> list[str]:
+        """`find` for a list in which commas separate names, unless they are part of one."""
+        whole = matching(items, list(self.types))
+        return self.find([name for item in items for name in ([item] if item in whole else item.split(","))])
+
+    def chunks(self, types: Types, as_written: Sequence[str] = (), keep_empty_rows: bool = False) -> Generator[Chunk]:
+        """The columns of `types`, read as those. Rows of nothing but delimiters are passed over unless kept."""
+        return _read_ahead(self._chunks(types, as_written, keep_empty_rows))
+
+    def _chunks(self, types: Types, as_written: Sequence[str], keep_empty_rows: bool) -> Iterator[Chunk]:
+        stored = {name: dtype for name, dtype in types.items() if name not in self._keys}
+        written = [name for name in as_written if name not in self._keys]
+        for i, file in enumerate(self.files):
+            with _naming(file.path):
+                for chunk in file.chunks(stored, written, keep_empty_rows):
+                    if n_rows := len(chunk.numbers):
+                        keys = {name: key.texts.new_from_index(i, n_rows) for name, key in self._keys.items()}
+                        yield _with_keys(chunk, keys, types, as_written) if keys else chunk
+
+    def place(self, row: int) -> str:
+        """Where a row stands, given its number among those of all the files, from 0."""
+        for chunk in self._chunks({}, (), keep_empty_rows=False):
+            if row < len(chunk.numbers):
+                return self.place_in(chunk, row)
+            row -= len(chunk.numbers)
+        raise ValueError("The files changed while they were read")
+
+    def place_in(self, chunk: Chunk, row: int) -> str:
+        return f"{chunk.unit} {chunk.numbers[row]}" + (f" of {chunk.path}" if len(self.files) > 1 else "")
