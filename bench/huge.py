@@ -1,6 +1,7 @@
-"""Checks too large for CI: `python -m bench.huge dask | elements | csv`."""
+"""Checks too large for CI: `python -m bench.huge dask | elements | files`."""
 
 import argparse
+import gzip
 import resource
 import subprocess
 import sys
@@ -12,9 +13,13 @@ import numpy as np
 
 import fastgd
 
+from . import data
 
-def _peak_gb(who=resource.RUSAGE_SELF):
-    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def _peak_gb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT / 1e9
 
 
 def _report(X, y, truth, **options):
@@ -44,27 +49,42 @@ def elements():
     _report(X, y, truth, method="gd", batch_size=32, epochs=1, lr=0.1)
 
 
-def csv():
-    """The command's peak memory on 2 and 20 million rows."""
+def _command_peak_gb(*arguments):
+    """The child is started by a small process, since its peak counts the memory of the one that forked it."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", script, sys.executable, "-m", "fastgd", *arguments]
+    return int(subprocess.run(command, check=True, capture_output=True).stdout) * _RSS_UNIT / 1e9
+
+
+def files():
+    """The command's peak memory on 2 and 20 million rows, in each kind of file."""
+    import polars as pl
+
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        subprocess.run(
-            [sys.executable, "-c", f"from bench import data; data.write_csv({str(path)!r}, 200_000)"], check=True
-        )
-        header, _, body = path.read_bytes().partition(b"\n")
-        for copies in (10, 100):
-            with path.open("wb") as file:
-                file.writelines([header, b"\n", *[body] * copies])
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "fastgd", "fit", path], check=True, capture_output=True)
-            print(
-                f"{200_000 * copies:,} rows: {time.perf_counter() - start:.1f} s, "
-                f"peak so far {_peak_gb(resource.RUSAGE_CHILDREN):.2f} GB"
-            )
+        table, model = pl.DataFrame(data.named(*data.dense(200_000, 10))), Path(folder, "model.json")
+        header, body = table.head(0).write_csv().encode(), table.write_csv(include_header=False).encode()
+        for suffix, pack in (("csv", bytes), ("csv.gz", gzip.compress), ("parquet", None)):
+            path, packed = Path(folder, f"table.{suffix}"), pack and pack(body)
+            for copies in (10, 100):
+                if pack:
+                    with path.open("wb") as file:
+                        file.writelines([pack(header), *[packed] * copies])
+                else:
+                    pl.concat([table.lazy()] * copies).sink_parquet(path)
+                for arguments in (("fit", path, "--save", model), ("predict", model, path)):
+                    start, peak = time.perf_counter(), _command_peak_gb(*arguments)
+                    seconds = time.perf_counter() - start
+                    print(
+                        f"{arguments[0]}, {suffix}, {len(table) * copies:,} rows: {seconds:.1f} s, peak {peak:.2f} GB"
+                    )
+            path.unlink()
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (dask, elements, csv)}
+    checks = {check.__name__: check for check in (dask, elements, files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     checks[parser.parse_args().check]()

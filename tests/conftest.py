@@ -45,6 +45,6 @@ def run(capfd, tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4096)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4096)
     monkeypatch.setattr(parquet, "CHUNK_CELLS", 1000)
     monkeypatch.setattr(fitting, "HELD_BYTES", 0)

@@ -232,6 +232,6 @@ def test_both_parsers_read_the_same(tmp_path, rng, monkeypatch, delimiter):
         path.write_text("\n".join(["x,t,y", *["1,u,2"] * 4]).replace(",", delimiter) + "\n" + "\n".join(rows) + "\n")
         kept, keep_empty_rows = ["t"] * rng.integers(2), bool(rng.integers(2))
         with monkeypatch.context() as patch:
-            patch.setattr(text.TextFile, "_parse_block", lambda *_: None)
+            patch.setattr(text.BlockParser, "parse", lambda *_: None)
             expected = outcome(keep_empty_rows)
         assert outcome(keep_empty_rows) == expected, rows

@@ -1,7 +1,6 @@
 """`fastgd predict`, `score` and `summary`: use a saved model."""
 
 import argparse
-import contextlib
 import itertools
 import json
 import math
@@ -98,8 +97,8 @@ def run_predict(flags: argparse.Namespace) -> None:
         return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(_number_column, names, values.T)])
 
     job = Job(source, types, schema_of(model).drop_missing, keep_empty_rows=True)
-    with listing_all_faults(job), contextlib.closing(source.chunks(types, kept, keep_empty_rows=True)) as chunks:
-        tables = map(predicted, chunks)
+    with listing_all_faults(job):
+        tables = map(predicted, source.chunks(types, kept, keep_empty_rows=True))
         first = list(itertools.islice(tables, 1))  # most errors come before anything is written
         write_csv(kept + names, itertools.chain(first, tables), flags.output)
 

@@ -12,6 +12,9 @@ from ..errors import spelled
 from .arguments import as_flag, parse
 
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # the imports make about this many, and none is garbage
+
+
 def _run(flags: argparse.Namespace) -> None:
     """The commands import Polars, which is an extra, and Numba, which --help need not wait for."""
     if flags.command == "fit":
@@ -54,6 +57,8 @@ def main(argv: list[str] | None = None) -> int:
 def program() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for the help
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or idle BLAS threads spin, on cores that the parser needs
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
     gc.freeze()  # collecting Numba's objects at exit would take a tenth of a second
     sys.exit(status)

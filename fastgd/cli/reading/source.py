@@ -1,24 +1,25 @@
 """The files of one command, as a single stream of chunks."""
 
 import contextlib
+import functools
+import itertools
 import lzma
 import zlib
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from ...errors import Message, Option
 from ...names import matching
+from .ahead import results_ahead
 from .chunk import Chunk, File, Types
 from .dialect import Dialect
 from .folders import files_in, partition_keys
 from .parquet import ParquetFile
 from .text import TextFile
 
-_CHUNKS_AHEAD = 8  # about what is parsed while Numba is imported
+_CHUNKS_AHEAD = 16  # about what is parsed while Numba is imported
 _PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
 _UNREADABLE = ValueError, OSError, LookupError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError
 
@@ -60,22 +61,6 @@ def _with_keys(chunk: Chunk, keys: dict[str, pl.Series], types: Types, as_writte
     table = [keys[name].cast(dtype) if name in keys else chunk.table[name] for name, dtype in types.items()]
     cells = [keys[name] if name in keys else chunk.cells[name] for name in as_written]
     return chunk._replace(table=pl.DataFrame(table), cells=pl.DataFrame(cells))
-
-
-def _read_ahead(chunks: Iterator[Chunk]) -> Generator[Chunk]:
-    """Start reading now, on another thread."""
-    pool = ThreadPoolExecutor(1)
-    pending = deque(pool.submit(next, chunks, None) for _ in range(_CHUNKS_AHEAD))
-
-    def finished() -> Generator[Chunk]:
-        try:
-            while (chunk := pending.popleft().result()) is not None:
-                pending.append(pool.submit(next, chunks, None))
-                yield chunk
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    return finished()
 
 
 class Source:
@@ -128,9 +113,11 @@ class Source:
         whole = matching(items, list(self.types))
         return self.find([name for item in items for name in ([item] if item in whole else item.split(","))])
 
-    def chunks(self, types: Types, as_written: Sequence[str] = (), keep_empty_rows: bool = False) -> Generator[Chunk]:
+    def chunks(self, types: Types, as_written: Sequence[str] = (), keep_empty_rows: bool = False) -> Iterator[Chunk]:
         """The columns of `types`, read as those. Rows of nothing but delimiters are passed over unless kept."""
-        return _read_ahead(self._chunks(types, as_written, keep_empty_rows))
+        chunks = self._chunks(types, as_written, keep_empty_rows)
+        ahead = results_ahead(itertools.repeat(functools.partial(next, chunks, None)), 1, _CHUNKS_AHEAD)
+        return iter(ahead.__next__, None)
 
     def _chunks(self, types: Types, as_written: Sequence[str], keep_empty_rows: bool) -> Iterator[Chunk]:
         stored = {name: dtype for name, dtype in types.items() if name not in self._keys}

@@ -1,10 +1,9 @@
-"""Read a text file a block of lines at a time.
-
-Polars parses a block in which every line is one whole row. It says nothing of short rows or of line numbers, so any
-other block is split by `records`.
-"""
+"""Read a text file a block of lines at a time."""
 
 import bz2
+import codecs
+import contextlib
+import functools
 import gzip
 import io
 import itertools
@@ -12,20 +11,23 @@ import lzma
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...errors import Message, Option
 from ...leaks import counts_up, may_be_index
+from .ahead import results_ahead
+from .blocks import BlockParser
 from .cells import column_type, is_number, parsed, without_numeric_marks
 from .chunk import Chunk, Types
-from .dialect import WHITESPACE, Dialect
+from .dialect import Dialect
 from .layout import Layout, find_layout
-from .records import Record, records
+from .records import records
 
-BLOCK_CHARACTERS = 2**23
+BLOCK_BYTES = 2**23
+_PARSERS = 2  # Polars spreads a block over all cores, and a second block fills the gaps
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -45,10 +47,11 @@ def _starts_with_row_index(layout: Layout) -> bool:
 
 class TextFile:
     def __init__(self, path: Path, dialect: Dialect) -> None:
-        self.path, self._encoding, self._comments = path, dialect.encoding, set[int]()
-        with self._open() as file:
+        self.path, self._comments = path, set[int]()
+        with self._open("rt", dialect.encoding) as file:
             first = file.readline().removeprefix("\ufeff")
             self._layout = layout = find_layout(itertools.chain([first], file), dialect)
+            self._is_plain_utf8 = codecs.lookup(dialect.encoding).name == "utf-8" and file.newlines in ("\n", "\r\n")
         self._names = [name or f"column{j}" for j, name in enumerate(layout.names)]
         if repeated := [name for name, count in Counter(self._names).items() if count > 1]:
             options = Message(Option("skip", layout.n_lines_above_data), " ", Option("header", False))
@@ -66,8 +69,8 @@ class TextFile:
         title = _counted(self._layout.n_title_lines, "{} above the table")
         return title + _counted(len(self._comments), "{} of comment within the table")
 
-    def _open(self) -> TextIO:
-        return OPENERS.get(self.path.suffix.lower(), open)(self.path, "rt", encoding=self._encoding)
+    def _open(self, mode: str, encoding: str | None = None) -> Any:
+        return OPENERS.get(self.path.suffix.lower(), open)(self.path, mode, encoding=encoding)
 
     def _is_comment(self, cells: list[str]) -> bool:
         """A row may start with #N/A, #DIV/0! or a colour."""
@@ -76,63 +79,29 @@ class TextFile:
         starts_with_number = self.types.get(self._names[0]) == pl.Float64
         return len(cells) != len(self._names) or (starts_with_number and not cells[0][1:2].strip())
 
-    def _parse_block(self, block: str, types: Types) -> pl.DataFrame | None:
-        """A row for each line, or None if the block is not that plain. Columns without a type stay as written."""
-        layout, separator = self._layout, self._layout.delimiter
-        has_quotes, has_commas = '"' in block, layout.dialect.decimal == ","
-        if separator == WHITESPACE:
-            spaces = pl.Series([block]).str.replace_all(r"[ \t]{2,}|\t", " ")
-            separator, block, written = " ", spaces.str.replace_all(r"(?m)^ | $", "").item(), block
-            if has_quotes and block != written:
-                return None
-        may_have_comments = "#" in block and (block.startswith("#") or "\n#" in block)
-        if may_have_comments and any(self._is_comment(row.cells) for row in self._marked_rows(block)):
-            return None
-        if (has_quotes and (layout.is_padded or block.count('"') % 2)) or (types and has_commas and "." in block):
-            return None
-        try:
-            table = pl.read_csv(
-                block.encode(),
-                has_header=False,
-                separator=separator,
-                schema=dict.fromkeys(self._names, pl.String()) | dict(types),
-                null_values=list(layout.dialect.missing) if types else None,
-                decimal_comma=has_commas and bool(types),
-            )
-        except (pl.exceptions.PolarsError, OSError, ValueError):
-            return None
-        if has_quotes and len(table) != block.count("\n"):
-            return None
-        return table if self._has_whole_rows(table, block, separator) else None
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole lines of UTF-8, from the first row of data on."""
+        with self._open("rb") if self._is_plain_utf8 else self._open("rt", self._layout.dialect.encoding) as file:
+            for _ in range(self._layout.n_lines_above_data):
+                file.readline()
+            while block := file.read(BLOCK_BYTES) + file.readline():
+                block = (block if self._is_plain_utf8 else block.encode()).removeprefix(codecs.BOM_UTF8)
+                yield block if block.endswith(b"\n") else block + b"\n"
 
-    def _marked_rows(self, block: str) -> Iterator[Record]:
-        for line in block.split("\n"):
-            if line.startswith("#"):
-                yield from records([line], 1, self._layout.delimiter, self._layout.is_padded)
+    def _split(
+        self, blocks: Iterator[bytes], line: int, keep_empty_rows: bool
+    ) -> tuple[pl.DataFrame, Sequence[int], int]:
+        """The cells of the next block, each row's line, and the line after. A cell may run on into more blocks."""
+        width, rows, end = len(self._names), [], line
 
-    def _has_whole_rows(self, table: pl.DataFrame, block: str, separator: str) -> bool:
-        """Polars pads a short row with nulls, and makes nulls of an empty one."""
-        last = table[self._names[-1]]
-        ends_blank = last.null_count() or (last.dtype == pl.String and (last.str.strip_chars(" \t\x1a") == "").any())
-        if not ends_blank:
-            return True
-        texts = [column for column in table if column.dtype == pl.String]
-        n_quoted = sum(column.str.count_matches(separator, literal=True).sum() for column in texts if '"' in block)
-        if block.count(separator) - n_quoted != len(table) * (table.width - 1):
-            return False
-        is_blank = pl.all().cast(pl.String).str.strip_chars(" \t\x1a").fill_null("") == ""
-        return (
-            table.width == 1
-            or not table.filter(last.is_null() | (last.dtype == pl.String)).filter(pl.all_horizontal(is_blank)).height
-        )
+        def lines() -> Iterator[str]:
+            nonlocal end
+            for block in blocks:
+                texts = io.StringIO(block.decode(), newline=None).readlines()
+                end += len(texts)
+                yield from texts
 
-    def _split_block(
-        self, block: str, rest: TextIO, line: int, keep_empty_rows: bool
-    ) -> tuple[pl.DataFrame, list[int], int]:
-        """The cells, each row's line, and the next line. A last row that goes on takes its lines from `rest`."""
-        width, rows, end = len(self._names), [], line + block.count("\n")
-        lines = itertools.chain(io.StringIO(block), rest)
-        for row in records(lines, line, self._layout.delimiter, self._layout.is_padded):
+        for row in records(lines(), line, self._layout.delimiter, self._layout.is_padded):
             if row.is_empty:  # where each row gets a prediction, dropping one would shift the rest
                 if keep_empty_rows and (width == 1 or len(row.cells) > 1) and row.cells != ["\x1a"]:
                     rows.append(row._replace(cells=[""] * width))
@@ -143,11 +112,10 @@ class TextFile:
             else:
                 problem = f"line {row.line} has {len(row.cells)} fields, not {width}. Mend it, or check "
                 raise ValueError(Message(problem, Option("delimiter"), " and ", Option("skip")))
-            if row.last_line + 1 >= end:
+            if row.last_line + 1 == end:
                 break
-        schema = dict.fromkeys(self._names, pl.String)
-        table = pl.DataFrame([row.cells for row in rows], schema, orient="row")
-        return table, [row.line for row in rows], row.last_line + 1
+        table = pl.DataFrame([row.cells for row in rows], dict.fromkeys(self._names, pl.String), orient="row")
+        return table, [row.line for row in rows], end
 
     def _chunk(self, read: pl.DataFrame, lines: Sequence[int], types: Types, as_written: Sequence[str]) -> Chunk:
         dialect, columns, unread = self._layout.dialect, [], {}
@@ -171,17 +139,17 @@ class TextFile:
         line = self._layout.n_lines_above_data + 1
         # Polars would apply the marks of missing values to the cells that are wanted as written.
         direct = {name: dtype for name, dtype in types.items() if dtype == pl.Float64 and not as_written}
-        with self._open() as file:
-            for _ in range(1, line):
-                file.readline()
-            while block := file.read(BLOCK_CHARACTERS) + file.readline():
-                block = block.removeprefix("\ufeff") + ("" if block.endswith("\n") else "\n")
-                read = self._parse_block(block, direct)
-                if read is None and direct:
-                    read = self._parse_block(block, {})
-                lines: Sequence[int]
+        parser = BlockParser(self._layout, self._names, direct)
+
+        def parse(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+            return block, parser.parse(block)
+
+        calls = (functools.partial(parse, block) for block in self._blocks())
+        with contextlib.closing(results_ahead(calls, _PARSERS, _PARSERS + 1)) as parsed_blocks:
+            for block, read in parsed_blocks:
                 if read is None:
-                    read, lines, line = self._split_block(block, file, line, keep_empty_rows)
+                    blocks = itertools.chain([block], (later for later, _ in parsed_blocks))
+                    read, lines, line = self._split(blocks, line, keep_empty_rows)
                 else:
                     lines, line = range(line, line + len(read)), line + len(read)
                 yield self._chunk(read, lines, types, as_written)
