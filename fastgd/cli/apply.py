@@ -14,7 +14,7 @@ from ..names import matching
 from ..result import Fit, load, schema_of, score_chunks, with_missing
 from .arguments import dialect_of
 from .faults import Job, listing_all_faults
-from .output import as_spreadsheet_text, refuse_to_overwrite, show, write_csv
+from .output import as_spreadsheet_text, refuse_to_overwrite, show, show_left_out, write_csv
 from .passes import Passes, at_place, require_read
 from .reading.chunk import Chunk
 from .reading.source import Source
@@ -133,8 +133,7 @@ def run_score(flags: argparse.Namespace) -> None:
         show(
             f"Score of {target} on {score.n_rows} rows{dropped}: R² {r2:.6f}, MSE {mse:.6g}, RMSE {math.sqrt(mse):.6g}"
         )
-    if left_out:
-        show(f"\nLeft out: {'; '.join(left_out)}.")
+    show_left_out(left_out)
 
 
 def run_summary(flags: argparse.Namespace) -> None:

@@ -10,7 +10,7 @@ from ..choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES
 from ..errors import Option
 from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
-_FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "fit_intercept": "--no-intercept"}
+_FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "shuffle": "--no-shuffle"}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
 _LISTS = "columns", "drop", "categorical", "keep", "target"
 

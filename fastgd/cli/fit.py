@@ -9,7 +9,7 @@ import polars as pl
 
 from ..files import replacing
 from .arguments import dialect_of
-from .output import refuse_to_overwrite, show
+from .output import refuse_to_overwrite, show, show_left_out
 from .passes import Passes
 from .reading.source import Source
 
@@ -72,4 +72,5 @@ def run_fit(flags: argparse.Namespace) -> None:
     if flags.json:
         show(json.dumps(result.to_dict() | {"left_out": left_out}, indent=2))
     else:
-        show(result.summary() + (f"\n\nLeft out: {'; '.join(left_out)}." if left_out else ""))
+        show(result.summary())
+        show_left_out(left_out)

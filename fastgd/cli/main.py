@@ -11,7 +11,6 @@ from typing import NoReturn
 from ..errors import spelled
 from .arguments import as_flag, parse
 
-
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # the imports make about this many, and none is garbage
 
 

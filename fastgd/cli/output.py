@@ -7,7 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from ..errors import spelled
 from ..files import replacing
+from .arguments import as_flag
 from .reading.cells import number_pattern
 from .reading.text import OPENERS
 
@@ -18,9 +20,15 @@ _NUMBER = rf"^\s*(?:{number_pattern('.').pattern}|{number_pattern(',').pattern})
 def show(text: str) -> None:
     """Print, also on a console that lacks some of the characters."""
     encoding = sys.stdout.encoding or "utf-8"
+    text = spelled(text, as_flag)
     if not "²".encode(encoding, "ignore"):
         text = text.replace("²", "^2")
     print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def show_left_out(notes: list[str]) -> None:
+    if notes:
+        show(f"\nLeft out: {'; '.join(notes)}.")
 
 
 def refuse_to_overwrite(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:

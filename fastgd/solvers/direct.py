@@ -16,8 +16,6 @@ from .pieces import Pieces
 from .refine import refine, residual_is_blurred
 from .summarise import GRAM_LIMIT, summarise, summarise_pieces, summarise_roughly
 
-EXACT_METHODS = "auto", "normal", "qr", "svd"
-
 
 def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:
     """The residual norms of these slopes, with the best intercept."""

@@ -6,11 +6,12 @@ from typing import Any
 
 from ..audit import Audit
 from ..checks import choice
+from ..choices import EXACT_METHODS
 from ..features import FeatureMap
 from ..inputs import new_schema
 from ..result import Fit, summary_of
 from ..solution import Model
-from ..solvers.direct import EXACT_METHODS, solve_summary
+from ..solvers.direct import solve_summary
 from .total import Total, require_declared_levels, total_of
 
 

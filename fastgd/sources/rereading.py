@@ -7,6 +7,7 @@ from typing import Any
 from ..audit import Audit
 from ..categories import declared_levels
 from ..checks import choice
+from ..choices import EXACT_METHODS
 from ..features import FeatureMap
 from ..inputs import new_schema, read_chunk
 from ..problem import Problem
@@ -14,7 +15,7 @@ from ..result import Fit
 from ..schema import Schema
 from ..solution import Model
 from ..solvers.constant import with_constant_judged
-from ..solvers.direct import EXACT_METHODS, solve_summary
+from ..solvers.direct import solve_summary
 from ..solvers.pieces import Pieces
 from ..solvers.route import solve_exactly
 from ..solvers.summarise import summarise_pieces

@@ -8,7 +8,7 @@ import polars as pl
 
 from .chunk import Chunk, Types
 
-CHUNK_CELLS = 2**21
+CHUNK_CELLS = 2**20
 
 
 class ParquetFile:
