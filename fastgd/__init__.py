@@ -8,9 +8,9 @@ from .errors import ConvergenceWarning, DivergenceError
 if TYPE_CHECKING:
     from . import plot as plot
     from .estimator import LinearRegression as LinearRegression
-    from .features import GaussianBasis, Polynomial
     from .fitting import cost, fit
-    from .result import Fit, load
+    from .inputs.features import GaussianBasis, Polynomial
+    from .results.fit import Fit, load
     from .sources.accumulator import Accumulator
 
 __version__ = "0.1.0"
@@ -29,13 +29,13 @@ __all__ = [
 # Each is imported on first use, so that the command can be reading its file while Numba loads.
 _HOMES = {
     "Accumulator": ".sources.accumulator",
-    "Fit": ".result",
-    "GaussianBasis": ".features",
+    "Fit": ".results.fit",
+    "GaussianBasis": ".inputs.features",
     "LinearRegression": ".estimator",
-    "Polynomial": ".features",
+    "Polynomial": ".inputs.features",
     "cost": ".fitting",
     "fit": ".fitting",
-    "load": ".result",
+    "load": ".results.fit",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

@@ -12,14 +12,14 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
-from .checks import real_array
-from .design import as_design
-from .features import FeatureMap
+from .core.design import as_design
 from .fitting import can_stream, fit, fit_to_resume
-from .frames import Frame
-from .integers import LARGE, LargeIntegers
-from .result import Fit, design_for, predicted, with_input_names
+from .inputs.features import FeatureMap
+from .inputs.frames import Frame
+from .inputs.integers import LARGE, LargeIntegers
+from .results.fit import Fit, design_for, predicted, with_input_names
 from .sources.accumulator import Accumulator, resumed
+from .support.checks import real_array
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
 _INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}

@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
-from .choices import EXACT_METHODS, METHODS
+from .core.design import library_of
+from .core.solution import DEFAULT_TOL, Model
 from .descent.landscape import SummaryLandscape
 from .descent.options import descent_options
 from .descent.scaling import unscaled
 from .descent.solve import descend_on_summary, solve_by_descent
-from .design import library_of
 from .errors import ConvergenceWarning, DivergenceError, Message, Option, OptionName
-from .features import FeatureMap
-from .inputs import new_schema, read_problem
-from .result import Fit
-from .schema import Schema
-from .solution import DEFAULT_TOL, Model
+from .inputs.encoder import Schema
+from .inputs.features import FeatureMap
+from .inputs.reading import new_schema, read_problem
+from .passes.moments import target_moments
+from .passes.residuals import residual_norms
+from .passes.summarise import RESUME_LIMIT
+from .results.fit import Fit
 from .solvers.constant import with_constant_judged
 from .solvers.direct import solve_summary, standalone_summary
-from .solvers.moments import target_moments
-from .solvers.residuals import residual_norms
 from .solvers.route import factor_work, pass_work, solve_exactly
-from .solvers.summarise import RESUME_LIMIT
+from .support import checks
+from .support.choices import EXACT_METHODS, METHODS
 
 DESCENT_OPTIONS = (
     "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0", "history",

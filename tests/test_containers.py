@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import lstsq, problem, with_ones
 
 import fastgd
-from fastgd.inputs import new_schema, prediction_weights, read_problem
+from fastgd.inputs.reading import new_schema, prediction_weights, read_problem
 
 
 class Exporting:

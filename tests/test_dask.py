@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import descent, lstsq, problem
 
 import fastgd
-from fastgd.lazy import computed_together
+from fastgd.inputs.lazy import computed_together
 
 READS = Counter()
 

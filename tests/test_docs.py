@@ -6,7 +6,8 @@ import re
 import pytest
 from oracles import ROOT
 
-from fastgd import features, fitting
+from fastgd import fitting
+from fastgd.inputs import features
 from fastgd.sources import accumulator
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,8 +8,8 @@ from oracles import finish, start_python
 from threadpoolctl import threadpool_limits
 
 import fastgd
-from fastgd import cgroups
-from fastgd.threads import thread_count
+from fastgd.support import cgroups
+from fastgd.support.threads import thread_count
 
 LARGE_FIT = """
 import threading, numba, numpy as np, threadpoolctl, fastgd

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import fastgd
-from fastgd import memory
 from fastgd.errors import Message, Option, OptionName, spelled
+from fastgd.support import memory
 
 X, Y = np.arange(6.0), np.array([1.0, 3, 2, 5, 4, 7])
 GD = {"method": "gd"}

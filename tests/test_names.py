@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import fastgd
-from fastgd.names import matching
+from fastgd.support.names import matching
 
 PADDED = {"bmi": " bmi ", "age group": "age \N{NO-BREAK SPACE}group", "red": " red", "dark blue": "dark  blue "}
 

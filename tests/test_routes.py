@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 from oracles import exact, lstsq, streamed
 
 import fastgd
-from fastgd.solvers import route, summarise
+from fastgd.passes import summarise
+from fastgd.solvers import route
 from fastgd.solvers.route import Route
 
 

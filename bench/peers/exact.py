@@ -10,7 +10,7 @@ import tempfile
 import numpy as np
 
 import fastgd
-from fastgd.threads import together
+from fastgd.support.threads import together
 
 from .. import data
 from .race import Race

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from ..errors import BadRowError
-from ..names import matching
-from ..result import Fit, load, schema_of, score_chunks, with_missing
+from ..results.fit import Fit, load, schema_of, score_chunks, with_missing
+from ..support.names import matching
 from .arguments import dialect_of
 from .faults import Job, listing_all_faults
 from .output import as_spreadsheet_text, refuse_to_overwrite, show, show_left_out, write_csv

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import __version__
-from ..choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES
 from ..errors import Option
+from ..support.choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES
 from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
 _FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "shuffle": "--no-shuffle"}

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..categories import read_text
 from ..errors import BadRowError, DivergenceError
-from ..frames import Frame
-from ..text import Text, looks_numeric
+from ..inputs.categories import read_text
+from ..inputs.frames import Frame
+from ..inputs.text import Text, looks_numeric
 from .reading.cells import decimal_mark, is_number
 from .reading.chunk import Chunk, Types
 from .reading.source import Source

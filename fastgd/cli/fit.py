@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..files import replacing
+from ..support.files import replacing
 from .arguments import dialect_of
 from .output import refuse_to_overwrite, show, show_left_out
 from .passes import Passes

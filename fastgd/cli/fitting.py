@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..features import Polynomial
 from ..fitting import DESCENT_OPTIONS, can_stream, fit
-from ..inputs import new_schema
-from ..progress import progress_bar
-from ..result import Fit
+from ..inputs.features import Polynomial
+from ..inputs.reading import new_schema
+from ..results.fit import Fit
 from ..sources.rereading import fit_chunks
 from ..sources.survey import all_levels, needs_survey, survey
+from ..support.progress import progress_bar
 from .faults import Fault, Job, listing_all_faults, refusal
 from .fit import Roles
 from .passes import Passes

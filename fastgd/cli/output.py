@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import spelled
-from ..files import replacing
+from ..support.files import replacing
 from .arguments import as_flag
 from .reading.cells import number_pattern
 from .reading.text import OPENERS

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import memory
-from ..progress import progress_bar
+from ..support import memory
+from ..support.progress import progress_bar
 from .engines import Engine
 from .landscape import Landscape
 from .options import DescentOptions

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.problem import Problem
 from ..kernels.descent import dense_steps, summary_steps
 from ..kernels.relay import BATON_LENGTH, CAN_YIELD, STALLED
 from ..kernels.sparse import sparse_steps
-from ..problem import Problem
-from ..solvers.gradient import Rows
-from ..threads import thread_count, together
+from ..passes.gradient import Rows
+from ..support.threads import thread_count, together
 from .landscape import Landscape, SummaryLandscape
 from .plan import Plan, Span
 

@@ -9,14 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..design import BLOCK_FLOATS, Sparse
-from ..problem import Problem
-from ..solution import Model
+from ..core.design import BLOCK_FLOATS, Sparse
+from ..core.problem import Problem
+from ..core.solution import Model
+from ..core.summary import Moments, Summary, column_norms
+from ..passes.gradient import Rows
+from ..passes.residuals import residual_norms
 from ..solvers.direct import solve_summary
-from ..solvers.gradient import Rows
-from ..solvers.residuals import residual_norms
 from ..solvers.route import solve_exactly
-from ..summary import Moments, Summary, column_norms
 from .scaling import Scaling
 
 

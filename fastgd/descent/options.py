@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import checks
-from ..choices import ENGINES, SCALES, SCHEDULES
 from ..errors import Message, OptionName
+from ..support import checks
+from ..support.choices import ENGINES, SCALES, SCHEDULES
 
 Schedule = Callable[[np.ndarray], np.ndarray]  # from update numbers, counted from 1, to factors on lr
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.shuffle import deal
-from ..solvers.gradient import IN_ORDER
+from ..passes.gradient import IN_ORDER
 from .options import DescentOptions
 
 _DEFAULT_STEPS = 100

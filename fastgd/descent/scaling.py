@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..design import Sparse
-from ..problem import Problem
-from ..summary import Moments
+from ..core.design import Sparse
+from ..core.problem import Problem
+from ..core.summary import Moments
 
 
 class Scaling(NamedTuple):

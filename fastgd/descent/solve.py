@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import memory
+from ..core.problem import Problem
+from ..core.solution import DEFAULT_TOL, History, Model, Solution
+from ..core.summary import Summary
 from ..errors import Message, Option, OptionName
-from ..problem import Problem
-from ..solution import DEFAULT_TOL, History, Model, Solution
+from ..passes.moments import column_moments, target_moments
+from ..passes.summarise import factor_floats
 from ..solvers.direct import standalone_summary
-from ..solvers.moments import column_moments, target_moments
 from ..solvers.route import factor_work, pass_work
-from ..solvers.summarise import factor_floats
-from ..summary import Summary
+from ..support import memory
 from .driver import Run, drive
 from .engines import DATA_ENGINES, Engine, GramEngine
 from .landscape import DataLandscape, Landscape, SummaryLandscape

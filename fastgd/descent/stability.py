@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..core.problem import Problem
 from ..errors import Message, Option, OptionName
-from ..problem import Problem
 from .landscape import Landscape, steepest_row
 from .plan import Plan
 

@@ -12,18 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import (
-    AnyMatrix,
-    Indices,
-    Matrix,
-    OutCube,
-    OutIndices,
-    OutMatrix,
-    Vector,
-    helper,
-    kernel,
-    reordering_helper,
-)
+from .jit import AnyMatrix, Indices, Matrix, OutCube, OutIndices, OutMatrix, Vector, helper, kernel, reordering_helper
 from .relay import await_turn, claim_leg, finish_leg
 from .simd import address, touch
 from .vectors import add_multiple, dot

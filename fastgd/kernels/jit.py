@@ -2,7 +2,7 @@
 
 A kernel's annotations are its signature. Only the dtype of its first argument and the type of one marked `Any`
 may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL;
-`fastgd.threads` spreads them.
+`fastgd.support.threads` spreads them.
 """
 
 import functools

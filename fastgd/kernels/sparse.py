@@ -5,18 +5,7 @@ from typing import Any
 import numpy as np
 
 from .descent import batch_start, record, update
-from .jit import (
-    AnyVector,
-    Indices,
-    Matrix,
-    OutCube,
-    OutMatrix,
-    OutVector,
-    Vector,
-    helper,
-    kernel,
-    reordering_helper,
-)
+from .jit import AnyVector, Indices, Matrix, OutCube, OutMatrix, OutVector, Vector, helper, kernel, reordering_helper
 from .simd import address, fma, load_pair, prefetch, splat_pair, store
 
 _AHEAD = 8

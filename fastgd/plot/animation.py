@@ -9,9 +9,9 @@ import imageio.v3 as iio
 import numpy as np
 from PIL import Image
 
-from .. import checks
-from ..files import replacing
-from ..result import Fit
+from ..results.fit import Fit
+from ..support import checks
+from ..support.files import replacing
 from . import style
 from .charts import require_history, scatter_for_curve
 from .terrain import Terrain

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import real_matrix
-from ..features import FeatureMap
-from ..result import Fit, mapped_inputs, problem_for
-from ..solution import History
+from ..core.solution import History
+from ..inputs.features import FeatureMap
+from ..results.fit import Fit, mapped_inputs, problem_for
+from ..support.checks import real_matrix
 from . import style
 
 _CURVE_POINTS = 300

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LogNorm
 
 from .. import fitting
-from ..result import Fit, problem_for
+from ..results.fit import Fit, problem_for
 from . import style
 
 _GRID = 121

@@ -11,17 +11,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..core.problem import Problem
+from ..core.significance import Noise, is_signal
+from ..core.solution import Model, Solution
+from ..core.summary import column_norms
 from ..kernels.triangular import EPS
-from ..problem import Problem
-from ..progress import progress_bar
-from ..significance import Noise, is_signal
-from ..solution import Model, Solution
-from ..summary import column_norms
+from ..passes.gradient import Point
+from ..passes.moments import column_moments
+from ..passes.residuals import residual_norms
+from ..support.progress import progress_bar
 from .conjugate import Run, Work, side_by_side
-from .gradient import Point
-from .moments import column_moments
 from .probe import Probe, dependencies_through
-from .residuals import residual_norms
 from .scaled import Scaled, dot, length
 
 MOST_STEPS = 20_000

@@ -8,7 +8,7 @@ from scipy.linalg import eigvalsh_tridiagonal
 
 from ..kernels.conjugate import conjugate_step, curvatures
 from ..kernels.triangular import EPS
-from .gradient import Point
+from ..passes.gradient import Point
 from .scaled import Scaled, dot, length
 
 # Work that yields each point at which it needs the gradient, and is sent that gradient.

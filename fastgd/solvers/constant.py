@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..design import Dense, Sparse
-from ..problem import Problem
-from ..solution import DEFAULT_TOL, Model, Solution
+from ..core.design import Dense, Sparse
+from ..core.problem import Problem
+from ..core.solution import DEFAULT_TOL, Model, Solution
 
 _FITTED = 1e-6  # the share of a constant that may be left over
 

@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
+from ..core.problem import Problem
+from ..core.rank import Basis
+from ..core.significance import Centred, split_by_target
+from ..core.solution import Model, Solution
+from ..core.summary import Summary, column_norms, fold
 from ..kernels.refinement import back_substitute
 from ..kernels.triangular import DERIVED, EPS
-from ..problem import Problem
-from ..rank import Basis
-from ..significance import Centred, split_by_target
-from ..solution import Model, Solution
-from ..summary import Summary, column_norms, fold
-from .moments import target_moments
-from .pieces import Pieces
+from ..passes.moments import target_moments
+from ..passes.pieces import Pieces
+from ..passes.summarise import GRAM_LIMIT, summarise, summarise_pieces, summarise_roughly
 from .refine import refine, residual_is_blurred
-from .summarise import GRAM_LIMIT, summarise, summarise_pieces, summarise_roughly
 
 
 def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:

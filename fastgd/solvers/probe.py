@@ -9,14 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..design import Sparse, as_design
+from ..core.design import Sparse, as_design
+from ..core.problem import Problem
+from ..core.rank import Basis
 from ..kernels.triangular import EPS
-from ..problem import Problem
-from ..rank import Basis
+from ..passes.gradient import Point
+from ..passes.summarise import summarise
 from .conjugate import Run, Work, side_by_side
-from .gradient import Point
 from .scaled import Scaled, length
-from .summarise import summarise
 
 _GOAL = 1e-12  # of the gradient, for each entry of the start
 _GONE = 1e-6  # every direction starts as a standard normal, which is this small once in a million times

@@ -5,14 +5,14 @@ import math
 
 import numpy as np
 
-from ..features import Mapped
+from ..core.problem import Problem
+from ..core.summary import Summary
+from ..inputs.features import Mapped
 from ..kernels.refinement import correct
 from ..kernels.residual import add_exact_gradient, add_plain_gradient
 from ..kernels.triangular import EPS
-from ..problem import Problem
-from ..summary import Summary
-from .pieces import Pieces
-from .summarise import DOUBLE_ERROR, GRAM_LIMIT
+from ..passes.pieces import Pieces
+from ..passes.summarise import DOUBLE_ERROR, GRAM_LIMIT
 
 _GOAL = 5e-13  # relative error of θ on scaled columns
 _RSS_GOAL = 1e-8

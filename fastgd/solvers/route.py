@@ -2,13 +2,13 @@
 
 from enum import Enum, auto
 
-from .. import memory
-from ..design import Sparse
+from ..core.design import Sparse
+from ..core.problem import Problem
+from ..core.solution import DEFAULT_TOL, Model, Solution
 from ..errors import Message, Option
-from ..problem import Problem
-from ..solution import DEFAULT_TOL, Model, Solution
+from ..passes.summarise import GRAM_LIMIT, SINGLE_LIMIT, factor_floats, summarise
+from ..support import memory
 from .direct import solve_in_single, solve_summary
-from .summarise import GRAM_LIMIT, SINGLE_LIMIT, factor_floats, summarise
 from .wide import solve_by_pivoting, solve_dual
 
 _NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows

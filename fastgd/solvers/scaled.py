@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..problem import Problem
-from ..solution import Model
-from ..summary import Moments
-from .gradient import Point, Rows
+from ..core.problem import Problem
+from ..core.solution import Model
+from ..core.summary import Moments
+from ..passes.gradient import Point, Rows
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
-from .. import memory
-from ..design import Sparse
+from ..core.design import Sparse
+from ..core.problem import Problem
+from ..core.significance import Centred, Noise, split_by_target
+from ..core.solution import Model, Solution
+from ..core.summary import column_norms
 from ..errors import Message, Option
-from ..problem import Problem
-from ..significance import Centred, Noise, split_by_target
-from ..solution import Model, Solution
-from ..summary import column_norms
-from .moments import column_moments
-from .summarise import GRAM_LIMIT
+from ..passes.moments import column_moments
+from ..passes.summarise import GRAM_LIMIT
+from ..support import memory
 
 
 class _Wide:

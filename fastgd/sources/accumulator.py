@@ -4,14 +4,14 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..audit import Audit
-from ..checks import choice
-from ..choices import EXACT_METHODS
-from ..features import FeatureMap
-from ..inputs import new_schema
-from ..result import Fit, summary_of
-from ..solution import Model
+from ..core.solution import Model
+from ..inputs.audit import Audit
+from ..inputs.features import FeatureMap
+from ..inputs.reading import new_schema
+from ..results.fit import Fit, summary_of
 from ..solvers.direct import solve_summary
+from ..support.checks import choice
+from ..support.choices import EXACT_METHODS
 from .total import Total, require_declared_levels, total_of
 
 
@@ -41,7 +41,7 @@ class Accumulator:
         self._total = Total(new_schema(features, missing))
         self._levels: dict[str, Any] | None = None
         if categorical:
-            from ..categories import declared_levels
+            from ..inputs.categories import declared_levels
 
             self._levels = declared_levels(categorical)
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..core.summary import Summary, fold
 from ..kernels.triangular import EPS
-from ..summary import Summary, fold
 
 
 def with_baseline(summary: Summary, others: range) -> Summary:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .. import memory
-from ..design import Dense, Design, Sparse
-from ..features import Mapped
-from ..problem import Problem
-from ..solvers.summarise import summarise
+from ..core.design import Dense, Design, Sparse
+from ..core.problem import Problem
+from ..inputs.features import Mapped
+from ..passes.summarise import summarise
+from ..support import memory
 
 _ROWS_PER_COLUMN = 4  # from here the rows' own work outweighs the factor's
 

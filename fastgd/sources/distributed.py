@@ -11,14 +11,14 @@ import dask.array as da
 import numpy as np
 from dask.diagnostics.progress import ProgressBar
 
-from ..checks import real_array
+from ..core.design import library_of
 from ..descent.options import DescentOptions
-from ..design import library_of
 from ..errors import BadRowError, Message, Option
-from ..lazy import ONE_FRAME_REMEDY, require_one_order
-from ..progress import shows_bar
-from ..schema import Schema
-from ..threads import single_thread
+from ..inputs.encoder import Schema
+from ..inputs.lazy import ONE_FRAME_REMEDY, require_one_order
+from ..support.checks import real_array
+from ..support.progress import shows_bar
+from ..support.threads import single_thread
 from .total import Total, total_of
 
 _FAN_IN = 8
@@ -95,7 +95,7 @@ def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any
     import dask.dataframe as dd
     from dask.dataframe.dask_expr import new_collection
 
-    from ..tables import named_columns
+    from ..inputs.tables import named_columns
 
     for name, value in (("y", y), ("sample_weight", weights)):
         alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions

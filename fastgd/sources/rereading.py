@@ -4,21 +4,21 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from ..audit import Audit
-from ..categories import declared_levels
-from ..checks import choice
-from ..choices import EXACT_METHODS
-from ..features import FeatureMap
-from ..inputs import new_schema, read_chunk
-from ..problem import Problem
-from ..result import Fit
-from ..schema import Schema
-from ..solution import Model
+from ..core.problem import Problem
+from ..core.solution import Model
+from ..inputs.audit import Audit
+from ..inputs.categories import declared_levels
+from ..inputs.encoder import Schema
+from ..inputs.features import FeatureMap
+from ..inputs.reading import new_schema, read_chunk
+from ..passes.pieces import Pieces
+from ..passes.summarise import summarise_pieces
+from ..results.fit import Fit
 from ..solvers.constant import with_constant_judged
 from ..solvers.direct import solve_summary
-from ..solvers.pieces import Pieces
 from ..solvers.route import solve_exactly
-from ..solvers.summarise import summarise_pieces
+from ..support.checks import choice
+from ..support.choices import EXACT_METHODS
 from .batches import batched
 from .total import NO_ROWS, require_declared_levels, stream_limit
 

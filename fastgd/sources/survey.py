@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .. import categories
-from ..audit import Audit
-from ..frames import Frame
-from ..inputs import read_chunk
-from ..schema import Levels, Schema
-from ..tables import input_columns
+from ..inputs import categories
+from ..inputs.audit import Audit
+from ..inputs.encoder import Levels, Schema
+from ..inputs.frames import Frame
+from ..inputs.reading import read_chunk
+from ..inputs.tables import input_columns
 
 
 class Survey(NamedTuple):

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..audit import Audit
+from ..core.solution import Model
+from ..core.summary import Summary
 from ..descent.scaling import column_extent, widest
 from ..errors import Message, Option
-from ..inputs import read_chunk
-from ..schema import Schema
-from ..solution import Model
+from ..inputs.audit import Audit
+from ..inputs.encoder import Schema
+from ..inputs.reading import read_chunk
+from ..passes.summarise import STREAM_LIMIT, NoWeightError
 from ..solvers.direct import standalone_summary
-from ..solvers.summarise import STREAM_LIMIT, NoWeightError
-from ..summary import Summary
 from .baseline import with_baseline
 
 NO_ROWS = "There are no rows to fit: none was given, or none is complete and has positive weight"

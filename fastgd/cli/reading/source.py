@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ...errors import Message, Option
-from ...names import matching
+from ...support.names import matching
 from .ahead import results_ahead
 from .chunk import Chunk, File, Types
 from .dialect import Dialect

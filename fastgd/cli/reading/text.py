@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from ...errors import Message, Option
-from ...leaks import counts_up, may_be_index
+from ...inputs.leaks import counts_up, may_be_index
 from .ahead import results_ahead
 from .blocks import BlockParser
 from .cells import column_type, is_number, parsed, without_numeric_marks

@@ -1,0 +1,1 @@
+"""The values that the other layers pass around."""

@@ -1,0 +1,169 @@
+"""All that a least squares problem has to say, in O(d²) numbers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.triangular import CENTRED, EPS, MEAN, NOISE, UNCENTRED, inspect
+
+_RANK_MARGIN = 10  # covers the shortfall of the condition estimate
+
+
+def arithmetic_noise(n_columns: int, depth: int = 0) -> float:
+    """The share of a centred column that `depth` folds may have changed.
+
+    Rows that repeat make the same error again and again, in every column, so the columns' errors add up.
+    """
+    return EPS * (16 + 4 * math.sqrt(depth)) * math.sqrt(max(n_columns, 1))
+
+
+def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Euclidean norms whose squares may overflow or vanish."""
+    moved = np.moveaxis(matrix, axis, -1)
+    with np.errstate(over="ignore"):
+        norms = np.sqrt(np.einsum("...i,...i", moved, moved, dtype=np.float64))[None]
+        unsure = ~((norms > 1e-140) & (norms < 1e140))
+        norms[unsure] = np.hypot.reduce(moved[None][unsure], axis=-1, initial=0.0)
+    return norms[0]
+
+
+def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The factor of [factor; rows] by Householder QR, and the norms of what is left of the targets."""
+    from scipy.linalg.lapack import dtpmqrt, dtpqrt
+
+    size = len(factor)
+    overlap = size if triangular else 0
+    block = 1 if size < 128 else 32  # blocking wakes BLAS threads, which then spin against the next pass
+    upper, reflectors, blocks, _ = dtpqrt(overlap, block, factor[:, :size], rows[:, :size])
+    top, left, _ = dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
+    return np.ascontiguousarray(np.hstack([upper, top])), column_norms(left)
+
+
+class Moments(NamedTuple):
+    """The weight, the rows of positive weight, and a table with a column for each of [1 | X | y]."""
+
+    weight: float
+    n_rows: int
+    table: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.table[MEAN]
+
+    @property
+    def centred(self) -> np.ndarray:
+        """Norms about the mean."""
+        return self.table[CENTRED]
+
+    @property
+    def uncentred(self) -> np.ndarray:
+        return self.table[UNCENTRED]
+
+    @property
+    def noise(self) -> np.ndarray:
+        """How much of each norm may be rounding."""
+        return self.table[NOISE]
+
+
+class Summary:
+    """The triangular factor [R | z] of √w·[1 | X − origin | y − origin], and the residual norms.
+
+    Row 0 holds the offset of the means from the origin, and the rows below it factor the centred data. A mean
+    kept as origin plus offset loses no digits in a merge.
+
+    `precision` is the rounding of X's columns, and `depth` counts the folds behind the factor. A factor from a
+    Gram matrix, which squares the condition number, has a relative `gram_error`.
+    """
+
+    def __init__(
+        self,
+        origin: np.ndarray,
+        factor: np.ndarray,
+        residual: np.ndarray,
+        weight: float,
+        n_rows: int,
+        precision: np.ndarray,
+        depth: int = 0,
+        gram_error: float = 0.0,
+    ) -> None:
+        self.origin, self.factor, self.residual = origin, factor, residual
+        self.weight, self.n_rows, self.precision = weight, n_rows, precision
+        self.depth, self.gram_error = depth, gram_error
+        self.size = len(factor)
+        self.rounding = arithmetic_noise(len(precision), depth)
+        self.moments = Moments(weight, n_rows, np.zeros((4, len(origin))))
+        self.growth, self.drift, self.blur, self.closeness = inspect(
+            factor, origin, residual, precision, self.rounding, self.moments.table
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """The arguments that rebuild this summary."""
+        names = "origin", "factor", "residual", "weight", "n_rows", "precision", "depth", "gram_error"
+        return {name: getattr(self, name) for name in names}
+
+    def replace(self, **changes: Any) -> "Summary":
+        return Summary(**self.fields() | changes)
+
+    @property
+    def clearly_independent(self) -> bool:
+        """Whether, exactly constant columns aside, no direction comes near the rounding noise."""
+        return math.sqrt(self.growth * self.size) * self.blur * _RANK_MARGIN < 1
+
+    def about(self, origin: np.ndarray) -> np.ndarray:
+        """The factor for another origin. Only its first row differs."""
+        factor = self.factor.copy()
+        factor[0] += factor[0, 0] * (self.origin - origin)
+        return factor
+
+    def merge(self, *others: "Summary") -> "Summary":
+        """The summary of all these sets of rows, about their common mean."""
+        if not others:
+            return self
+        parts = self, *others
+        weights, means = np.array([part.weight for part in parts]), np.array([part.moments.mean for part in parts])
+        heaviest = means[weights.argmax()]  # measured from here, a constant column stays exactly constant
+        origin = heaviest + weights / weights.sum() @ (means - heaviest)
+        rows = np.vstack([part.about(origin) for part in others])
+        factor, left = fold(self.about(origin), rows, triangular=len(others) == 1)
+        return Summary(
+            origin,
+            factor,
+            np.hypot.reduce([left, *(part.residual for part in parts)]),
+            float(weights.sum()),
+            sum(part.n_rows for part in parts),
+            np.max([part.precision for part in parts], axis=0),
+            max(part.depth for part in parts) + 1,
+            max(part.gram_error for part in parts),
+        )
+
+    def through_origin(self) -> "Summary":
+        """The summary for a model without an intercept: its first row and column are zero."""
+        origin = np.zeros_like(self.origin)
+        factor = self.about(origin)
+        means = factor[:1].copy()
+        means[0, 0] = factor[0] = 0.0
+        factor, left = fold(factor, means)
+        return self.replace(origin=origin, factor=factor, residual=np.hypot(self.residual, left))
+
+    def solved_by(self, slopes: np.ndarray, residual: np.ndarray) -> "Summary":
+        """This summary made to agree with a refined solution, which is more accurate than its own."""
+        factor = self.factor.copy()
+        factor[1:, self.size :] = factor[1:, 1 : self.size] @ slopes
+        return self.replace(factor=factor, residual=residual)
+
+    def for_targets(self, targets: np.ndarray) -> "Summary":
+        """The summary of X with only these of the targets."""
+        columns = np.r_[: self.size, self.size + targets]
+        factor = np.ascontiguousarray(self.factor[:, columns])
+        return self.replace(origin=self.origin[columns], factor=factor, residual=self.residual[targets])
+
+    def without_first_feature(self) -> "Summary":
+        factor = np.delete(self.factor, 1, axis=1)
+        factor, left = fold(np.delete(factor, 1, axis=0), factor[1:2])
+        return self.replace(
+            origin=np.delete(self.origin, 1),
+            factor=factor,
+            residual=np.hypot(self.residual, left),
+            precision=self.precision[1:],
+        )

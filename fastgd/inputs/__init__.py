@@ -1,0 +1,1 @@
+"""Read what the caller gives: arrays, tables, categories and feature maps."""

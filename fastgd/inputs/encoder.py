@@ -1,0 +1,99 @@
+"""What a fit remembers of its input, so that new input is read the same way."""
+
+import itertools
+from typing import Any, NamedTuple
+
+from ..core.design import Design
+from .features import FeatureMap, Mapped
+
+Levels = dict[str, list[Any]]
+
+
+def _unique(names: list[str]) -> list[str]:
+    """The names, with a number after each repeat. The intercept's name counts as taken."""
+    used = {"(intercept)"}
+    taken, result = used.union(names), []
+    for name in names:
+        if name in used:
+            name = next(numbered for k in itertools.count(2) if (numbered := f"{name} ({k})") not in taken)
+            taken.add(name)
+        used.add(name)
+        result.append(name)
+    return result
+
+
+class Schema(NamedTuple):
+    """`columns` names a table's inputs, and `levels` lists the values of those that are one-hot encoded.
+
+    `flat` says that y was a vector, so that results have no axis for targets.
+    """
+
+    n_inputs: int
+    flat: bool
+    features: FeatureMap | None = None
+    drop_missing: bool = False
+    columns: list[str] | None = None
+    levels: Levels | None = None
+    targets: list[str] | None = None
+    no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
+    booleans: list[str] | None = None  # the inputs that a feature map passes through
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it has seen no data yet."""
+        return self.n_inputs < 0
+
+    def input_names(self) -> list[str]:
+        return self.columns or [f"x{j}" for j in range(self.n_inputs)]
+
+    def _unmapped(self) -> set[str]:
+        return {*(self.levels or ()), *(self.booleans or ())}
+
+    def ordered_columns(self) -> list[str]:
+        """The inputs in the order of the design. Those that a feature map takes lead."""
+        return sorted(self.input_names(), key=self._unmapped().__contains__) if self.features else self.input_names()
+
+    def indicated(self, column: str) -> list[Any]:
+        """The levels of a categorical column that have a slope."""
+        levels = (self.levels or {})[column]
+        return levels if column == self.no_baseline else levels[1:]
+
+    def n_indicators(self) -> int:
+        return sum(len(self.indicated(column)) for column in self.levels or ())
+
+    def _names_of(self, columns: list[str]) -> list[str]:
+        levels = self.levels or {}
+        names = []
+        for column in columns:
+            names += [f"{column}={level}" for level in self.indicated(column)] if column in levels else [column]
+        return names
+
+    def _n_plain(self) -> int:
+        """How many of the last columns of the design a feature map passes through."""
+        return self.n_indicators() + len(self.booleans or ())
+
+    def feature_names(self) -> list[str]:
+        names = self._names_of(self.ordered_columns())
+        n_mapped = len(names) - self._n_plain()
+        return _unique(self.features.names(names[:n_mapped]) + names[n_mapped:] if self.features else names)
+
+    def indicators_of(self, column: str) -> range:
+        """Where a categorical column's slopes stand among the features."""
+        columns = self.ordered_columns()
+        first = len(self.feature_names()) - len(self._names_of(columns[columns.index(column) :]))
+        return range(first, first + len(self.indicated(column)))
+
+    def mapped(self, design: Design) -> Design:
+        return Mapped(design, self.features, self._n_plain()) if self.features else design
+
+    def with_booleans(self, names: list[str]) -> "Schema":
+        """Powers of 0 and 1 add nothing, so these inputs skip the feature map, unless it was made to take them."""
+        n_numeric = self.n_inputs - len(self.levels or ())
+        passes = names and self.features and self.features.n_inputs != n_numeric
+        return self._replace(booleans=names) if passes else self
+
+    def without_intercept(self) -> "Schema":
+        """The first categorical column keeps all its levels, unless the feature map brings a constant."""
+        if not self.levels or (self.features and self.features.include_bias):
+            return self
+        return self._replace(no_baseline=next(iter(self.levels)))

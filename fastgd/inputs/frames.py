@@ -1,0 +1,184 @@
+"""Read pandas, Polars and Arrow tables through narwhals. Numeric columns are not copied."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ..core.design import Dense, Design, Sparse
+from ..errors import BadRowError, Message, OptionName
+from ..support.checks import real_array, require_complete
+from ..support.names import matching
+from . import categories, text
+from .encoder import Levels, Schema
+from .integers import LARGE
+
+_MOST_DENSE_INDICATORS = 200
+_WIDER_THAN_NUMPY = nw.Int128, nw.UInt128
+_MAY_BE_LARGE = nw.Int64, nw.UInt64, *_WIDER_THAN_NUMPY, nw.Decimal, nw.Object
+
+
+def _computable(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Arrow has few kernels for string views, and pandas few for the Arrow arrays that it wraps."""
+    native = series.to_native()
+    is_wrapped = hasattr(getattr(native, "dtype", None), "pyarrow_dtype")
+    if not (is_wrapped or series.implementation.is_pyarrow()):
+        return series
+    import pyarrow as pa
+
+    array = native.array.__arrow_array__() if is_wrapped else native
+    if array.type == pa.string_view():
+        array = array.cast(pa.large_string())
+    elif pa.types.is_dictionary(array.type) and array.type.value_type == pa.string_view():
+        array = array.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    return nw.from_native(array, series_only=True).alias("" if series.name is None else str(series.name))
+
+
+class Frame:
+    """A table's columns by name. A series is a table of one column.
+
+    A column that differs from one of the `expected` names only in whitespace goes by that name.
+    """
+
+    def __init__(self, table: Any, unnamed: str = "x0", expected: Sequence[str] | None = None) -> None:
+        frame = nw.from_native(table, allow_series=True)
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
+        self.n_rows, self.is_series = len(frame), isinstance(frame, nw.Series)
+        columns = [frame] if isinstance(frame, nw.Series) else frame.iter_columns()
+        self.columns: dict[str, nw.Series[Any]] = {}
+        self._dtypes, self._numbers = {}, dict[str, np.ndarray]()
+        for series in columns:
+            name = unnamed if self.is_series and series.name in (None, "") else str(series.name)
+            if name in self.columns:
+                raise ValueError(f"The table has two columns named {name!r}")
+            self._dtypes[name] = dtype = series.dtype
+            self.columns[name] = series if dtype.is_numeric() else _computable(series)
+        if expected and not all(name in self.columns for name in expected):
+            self._rename({found: name for name, found in matching(expected, list(self.columns)).items()})
+
+    def _rename(self, new_names: dict[str, str]) -> None:
+        self.columns = {new_names.get(name, name): series for name, series in self.columns.items()}
+        self._dtypes = {new_names.get(name, name): dtype for name, dtype in self._dtypes.items()}
+
+    def __getitem__(self, name: str) -> nw.Series[Any]:
+        if name not in self.columns:
+            raise ValueError(f"The table has no column {name!r}. It has {', '.join(map(repr, self.columns)):.300}")
+        return self.columns[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A numeric column, with NaN where it has no value."""
+        if name not in self._numbers:
+            self._numbers[name] = self._as_numbers(name)
+        return self._numbers[name]
+
+    def _bad_cell(self, name: str, problem: str, remedy: str) -> BadRowError:
+        present = np.flatnonzero(~categories.absent_rows(self[name]))
+        return text.bad_cell(name, categories.first_rows(self[name], present), problem, remedy)
+
+    def _as_numbers(self, name: str) -> np.ndarray:
+        series, dtype = self[name], self._dtypes[name]
+        is_whole = dtype.is_integer() and dtype not in _WIDER_THAN_NUMPY
+        if dtype.is_float() or ((is_whole or dtype == nw.Boolean) and not series.null_count()):
+            return real_array(series.to_numpy(), name)
+        if is_whole:  # Arrow refuses a cast that rounds
+            return np.where(categories.absent_rows(series), np.nan, series.fill_null(0).to_numpy())
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            return real_array(series.cast(nw.Float64).to_numpy(), name)
+        absent = categories.absent_rows(series)
+        if dtype.is_temporal() and not absent.all():
+            remedy = "Convert them to numbers, such as days from a start, or drop the column"
+            raise self._bad_cell(name, "holds dates or durations", remedy)
+        if categories.holds_levels(series) and not absent.all():
+            raise self._bad_cell(name, "must hold numbers, but has text", "Convert it to numbers")
+        values = [None if gap else value for gap, value in zip(absent, series.to_list(), strict=True)]
+        return real_array(np.fromiter(values, object), f"Column {name!r}")
+
+    def large_columns(self, names: Sequence[str], row: int) -> dict[str, np.ndarray]:
+        """Those of these numeric columns that may be large integers, going by one row: unrounded, by label."""
+        large = {}
+        for name in names:
+            series, dtype = self[name], self._dtypes[name]
+            if abs(float(self.numbers(name)[row])) >= LARGE and dtype in _MAY_BE_LARGE:
+                fits_numpy = dtype in (nw.Int64, nw.UInt64)
+                cells = series.fill_null(0).to_numpy() if fits_numpy else np.fromiter(series.to_list(), object)
+                large[f"column {name!r}"] = cells
+        return large
+
+    def incomplete(self, names: Sequence[str]) -> np.ndarray:
+        """Which rows miss a value in any of these columns."""
+        rows = np.zeros(self.n_rows, dtype=bool)
+        for name in names:
+            rows |= categories.absent_rows(self[name])
+        return rows
+
+    def categorical_columns(self, names: Sequence[str], declared: dict[str, Any]) -> list[str]:
+        """Those of the columns that are to be one-hot encoded."""
+        for name in declared:
+            if name not in names:
+                problem = f" names {name!r}, which is not among the input columns"
+                raise ValueError(Message(OptionName("categorical"), problem))
+        return [
+            name
+            for name in names
+            if name in declared or (not self._dtypes[name].is_numeric() and categories.holds_levels(self[name]))
+        ]
+
+    def levels(
+        self, names: Sequence[str], declared: dict[str, Any], skipped: np.ndarray
+    ) -> tuple[Levels, dict[str, text.Text]]:
+        """The levels of each categorical column, as declared or as found in the rows that are not skipped.
+
+        Also those of the columns that are plain text, which have yet to be judged.
+        """
+        levels, texts = {}, {}
+        for name in self.categorical_columns(names, declared):
+            series = self[name]
+            if name in declared or categories.is_category(series):
+                kept = series[np.flatnonzero(~skipped)] if skipped.any() else series
+                levels[name] = declared.get(name) or categories.found_levels(kept)
+                continue
+            texts[name] = found = categories.read_text(series, skipped)
+            if found.has_too_many_levels:  # before they are encoded
+                found.require_categories(name)
+            levels[name] = categories.in_order(found.first_rows)
+        return levels, texts
+
+    def design(self, schema: Schema, names: Sequence[str], skipped: np.ndarray) -> Design:
+        """The named columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
+        levels, n_skipped = schema.levels or {}, int(np.count_nonzero(skipped))
+        sparse = schema.n_indicators() > _MOST_DENSE_INDICATORS and not schema.features
+        columns, parts = {}, []
+        for name in names:
+            column = categories.level_codes(self[name], levels[name], skipped) if name in levels else self.numbers(name)
+            if name in levels or sparse or n_skipped:
+                require_complete(column, name, allow_missing=schema.drop_missing)
+            columns[name] = column = column[~skipped] if n_skipped else column
+            if name in levels:
+                first = 0 if name == schema.no_baseline else 1
+                parts.append(_indicators(column, range(first, len(levels[name])), sparse))
+            else:
+                parts.append(column[:, None])
+        if sparse:
+            from scipy.sparse import csr_array, hstack
+
+            return Sparse(hstack([csr_array(part, dtype=np.float64) for part in parts], format="csr"))
+        design = Dense(parts, self.n_rows - n_skipped)
+        design.named = list(columns.items())
+        return design
+
+
+def _indicators(codes: np.ndarray, indicated: range, sparse: bool) -> Any:
+    """A column for each of the indicated codes."""
+    if not sparse:
+        return (np.array(indicated)[:, None] == codes).view(np.uint8).T
+    from scipy.sparse import csr_array
+
+    rows = np.flatnonzero(codes >= indicated.start).astype(np.int32)
+    places = codes[rows].astype(np.int32) - indicated.start
+    return csr_array((np.ones(len(rows)), (rows, places)), (len(codes), len(indicated)))
+
+
+def is_table(value: Any) -> bool:
+    return not isinstance(nw.from_native(value, allow_series=True, pass_through=True), type(value))

@@ -1,0 +1,1 @@
+"""Every sweep over the rows."""

@@ -1,0 +1,102 @@
+"""The gradient of the squared error on dense or sparse rows, in one threaded pass."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.design import Sparse, csr_arrays
+from ..core.problem import Problem
+from ..kernels.conjugate import from_pair, to_pair
+from ..kernels.descent import add_dense_gradient
+from ..kernels.sparse import add_pair_gradient, add_sparse_gradient
+from ..support.threads import sweep
+
+IN_ORDER = np.empty(0, np.int64)
+_UNROLLED_COLUMNS, _UNROLLED_ROWS = 8, 200_000  # narrow, and long enough to repay a kernel of its own
+
+
+class Point(NamedTuple):
+    """Where to take a gradient, and for which target. Without one, that is the Hessian times u."""
+
+    u: np.ndarray
+    y: np.ndarray = np.empty(0)
+
+
+class Rows:
+    """X − shift with random access to its rows: `matrix` less the part of the shift that is kept apart."""
+
+    def __init__(self, problem: Problem, shift: np.ndarray) -> None:
+        design = problem.design
+        self.n_rows, self.weights = problem.n_rows, problem.weight_vector()
+        self.sparse = isinstance(design, Sparse)
+        self.matrix: Any
+        self.arrays: tuple[np.ndarray, ...]
+        shift = np.array(shift)
+        if isinstance(design, Sparse):
+            self.matrix, self.shift = design.shifted(shift)
+            self.arrays = csr_arrays(self.matrix)
+        else:
+            self.matrix, self.shift = design.dense(), shift
+            self.arrays = (self.matrix,)
+        self.kernel_shift: Any = self.shift
+        if not self.sparse and len(shift) <= _UNROLLED_COLUMNS and self.n_rows >= _UNROLLED_ROWS:
+            self.kernel_shift = tuple(shift.tolist())
+        elif not (self.sparse or shift.any()):
+            self.kernel_shift = None
+        self.work_per_row = 2 + design.n_entries / self.n_rows * (2 if self.sparse else 0.4)
+
+    def gradient(
+        self,
+        theta: np.ndarray,
+        y: np.ndarray,
+        order: np.ndarray = IN_ORDER,
+        start: int = 0,
+        count: int | None = None,
+    ) -> np.ndarray:
+        """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
+        kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient
+
+        def advance(sums: np.ndarray, first: int, last: int) -> None:
+            kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
+
+        return summed(count or self.n_rows, self.work_per_row * len(theta), theta.shape, advance)
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        """None for a matrix of indicators, whose values need not be read."""
+        values = self.matrix.data
+        return None if np.all(values[:100] == 1) and np.all(values == 1) else values
+
+    def scaled_gradients(self, points: Sequence[Point], scale: np.ndarray) -> np.ndarray:
+        """The gradient in u = θ / scale, at one point or two."""
+        if not self.sparse:
+            y = np.column_stack([point.y if len(point.y) else np.zeros(self.n_rows) for point in points])
+            return self.gradient(np.array([point.u for point in points]) * scale, y) * scale
+        first, second = points[0], points[-1]
+        pair, gradients = np.empty((len(scale), 2)), np.empty((2, len(scale)))
+        to_pair(first.u, second.u, scale, self.shift, pair)
+        columns, starts, _ = self.arrays
+        values = self._values
+
+        def advance(sums: np.ndarray, start: int, stop: int) -> None:
+            add_pair_gradient(columns, starts, values, self.weights, first.y, second.y, start, stop, pair, sums)
+
+        from_pair(summed(self.n_rows, self.work_per_row, pair.shape, advance), scale, self.shift, gradients)
+        return gradients[: len(points)]
+
+
+def summed(
+    n_rows: int, work_per_row: float, shape: tuple[int, ...], advance: Callable[[np.ndarray, int, int], None]
+) -> np.ndarray:
+    """The total of what `advance(sums, start, stop)` adds over all rows."""
+
+    def new_sums() -> np.ndarray:
+        return np.zeros(math.prod(shape) + 32)[16:-16].reshape(shape)  # margins keep threads off one cache line
+
+    sums, *others = sweep(n_rows, work_per_row, new_sums, advance)
+    for other in others:
+        sums += other
+    return sums

@@ -1,0 +1,56 @@
+"""Means and norms of columns, at O(N·d), for routes that build no factor."""
+
+import numpy as np
+
+from ..core.design import Dense, Sparse, csr_arrays
+from ..core.problem import Problem
+from ..core.summary import Moments, Summary, arithmetic_noise
+from ..errors import BadRowError
+from ..kernels.sparse import add_stored_moments
+from .gradient import summed
+from .summarise import summarise
+
+
+def target_summary(problem: Problem) -> Summary:
+    """The summary of [1 | y]."""
+    try:
+        return summarise(problem.with_design(Dense([], problem.n_rows)))
+    except BadRowError:
+        problem.require_valid()  # the whole problem knows the columns' names
+        raise
+
+
+def target_moments(problem: Problem) -> Moments:
+    return target_summary(problem).moments
+
+
+def column_moments(problem: Problem) -> Moments:
+    """The moments of [1 | X | y]."""
+    design = problem.design
+    if not isinstance(design, Sparse):
+        return summarise(problem, size=1).moments
+
+    def sums_about(origin: np.ndarray) -> np.ndarray:
+        def advance(sums: np.ndarray, start: int, stop: int) -> None:
+            add_stored_moments(*csr_arrays(design.csr), weights, origin, start, stop, sums)
+
+        return summed(problem.n_rows, 2 + 2 * design.n_entries / problem.n_rows, (len(origin), 4), advance).T
+
+    weights = problem.weight_vector()
+    weight, n_rows, targets = target_moments(problem)
+    count, stored, first, squares = sums_about(np.zeros(problem.n_features))
+    if not np.isfinite(squares).all() or np.any((squares < 1e-305) & (first != 0)):
+        design.require_finite()
+        raise ValueError("X is sparse and holds values beyond 1e±150, whose squares leave float64. Rescale them")
+    mean, uncentred = first / weight, np.sqrt(squares)
+    centred = squares - first * mean
+    if np.any(centred < 0.01 * squares):  # the subtraction cancelled, so sum again about the means
+        _, _, first, squares = sums_about(mean)
+        absent = np.where(count < n_rows, weight - stored, 0.0)
+        offset = (first - absent * mean) / weight
+        centred = squares + absent * mean**2 - weight * offset**2
+        mean = mean + offset
+    centred = np.sqrt(np.maximum(centred, 0.0))
+    noise = 4 * design.precision * uncentred + arithmetic_noise(problem.n_features) * centred
+    columns = np.array([mean, centred, uncentred, noise])
+    return Moments(weight, n_rows, np.hstack([targets[:, :1], columns, targets[:, 1:]]))

@@ -1,0 +1,85 @@
+"""A fit from JSON values in the current format."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...core.solution import History, Model, Solution
+from ...core.summary import Moments, Summary
+from ...inputs.encoder import Schema
+from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
+from ...kernels.triangular import CENTRED, MEAN, NOISE, UNCENTRED
+from . import form
+
+
+def _floats(values: list[Any]) -> np.ndarray:
+    return np.array(values, np.float64)
+
+
+def _features(fields: form.Polynomial | form.GaussianBasis) -> FeatureMap:
+    if isinstance(fields, form.Polynomial):
+        return Polynomial(fields.degree, fields.include_bias)
+    return GaussianBasis(_floats(fields.centers), fields.variance, fields.height)
+
+
+def _schema(fields: form.Schema) -> Schema:
+    return Schema(
+        n_inputs=fields.n_inputs,
+        flat=fields.flat,
+        features=_features(fields.features) if fields.features else None,
+        drop_missing=fields.drop_missing,
+        columns=fields.columns,
+        levels=fields.levels,
+        targets=fields.targets,
+        no_baseline=fields.no_baseline,
+        booleans=fields.booleans,
+    )
+
+
+def _moments(fields: form.Moments) -> Moments:
+    table = np.empty((4, len(fields.mean)))
+    table[MEAN], table[CENTRED] = fields.mean, fields.centred
+    table[UNCENTRED], table[NOISE] = fields.uncentred, fields.noise
+    return Moments(weight=fields.weight, n_rows=fields.n_rows, table=table)
+
+
+def _summary(fields: form.Summary) -> Summary:
+    return Summary(
+        origin=_floats(fields.origin),
+        factor=_floats(fields.factor),
+        residual=_floats(fields.residual),
+        weight=fields.weight,
+        n_rows=fields.n_rows,
+        precision=_floats(fields.precision),
+        depth=fields.depth,
+        gram_error=fields.gram_error,
+    )
+
+
+def _history(fields: form.History) -> History:
+    return History(theta=_floats(fields.theta), cost=_floats(fields.cost), step=np.array(fields.step))
+
+
+def _solution(fields: form.Solution) -> Solution:
+    return Solution(
+        theta=_floats(fields.theta),
+        residual=_floats(fields.residual),
+        moments=_moments(fields.moments),
+        method=fields.method,
+        summary=_summary(fields.summary) if fields.summary else None,
+        rank=fields.rank,
+        converged=fields.converged,
+        engine=fields.engine,
+        n_iter=fields.n_iter,
+        history=_history(fields.history) if fields.history else None,
+        spans_constant=fields.spans_constant,
+    )
+
+
+def decode(fields: Any) -> tuple[Solution, Model, Schema, int]:
+    """Raises `msgspec.ValidationError` for a field of the wrong type or size."""
+    fit = msgspec.convert(fields, form.Fit)
+    form.require_consistent(fit)
+    model = Model(intercept=fit.model.intercept, ridge=fit.model.ridge)
+    return _solution(fit.solution), model, _schema(fit.schema), fit.n_dropped

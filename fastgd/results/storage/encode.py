@@ -1,0 +1,97 @@
+"""A fit as JSON values, in the current format."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from ...core.solution import Model, Solution
+from ...core.summary import Moments, Summary
+from ...inputs.encoder import Schema
+from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
+
+
+def _plain(value: np.ndarray | np.generic) -> Any:
+    """Nested lists. JSON has no infinity, so such values are spelt out."""
+    array = np.asarray(value)
+    values = array.astype(object)
+    values[~np.isfinite(array)] = array[~np.isfinite(array)].astype(str).tolist()
+    return values.tolist()
+
+
+def _features(features: FeatureMap) -> dict[str, Any]:
+    if isinstance(features, Polynomial):
+        return {"kind": "Polynomial", "degree": features.degree, "include_bias": features.include_bias}
+    if isinstance(features, GaussianBasis):
+        return {
+            "kind": "GaussianBasis",
+            "centers": features.centers,
+            "variance": features.variance,
+            "height": features.height,
+        }
+    raise TypeError(f"Only a Polynomial or a GaussianBasis can be saved, not {features!r:.60}")
+
+
+def _schema(schema: Schema) -> dict[str, Any]:
+    return {
+        "n_inputs": schema.n_inputs,
+        "flat": schema.flat,
+        "features": schema.features and _features(schema.features),
+        "drop_missing": schema.drop_missing,
+        "columns": schema.columns,
+        "levels": schema.levels,
+        "targets": schema.targets,
+        "no_baseline": schema.no_baseline,
+        "booleans": schema.booleans,
+    }
+
+
+def _moments(moments: Moments) -> dict[str, Any]:
+    return {
+        "weight": moments.weight,
+        "n_rows": moments.n_rows,
+        "mean": moments.mean,
+        "centred": moments.centred,
+        "uncentred": moments.uncentred,
+        "noise": moments.noise,
+    }
+
+
+def _summary(summary: Summary) -> dict[str, Any]:
+    return {
+        "origin": summary.origin,
+        "factor": summary.factor,
+        "residual": summary.residual,
+        "weight": summary.weight,
+        "n_rows": summary.n_rows,
+        "precision": summary.precision,
+        "depth": summary.depth,
+        "gram_error": summary.gram_error,
+    }
+
+
+def _solution(solution: Solution) -> dict[str, Any]:
+    history = solution.history
+    return {
+        "theta": solution.theta,
+        "residual": solution.residual,
+        "moments": _moments(solution.moments),
+        "method": solution.method,
+        "summary": solution.summary and _summary(solution.summary),
+        "rank": solution.rank,
+        "converged": solution.converged,
+        "engine": solution.engine,
+        "n_iter": solution.n_iter,
+        "history": history and {"theta": history.theta, "cost": history.cost, "step": history.step},
+        "spans_constant": solution.spans_constant,
+    }
+
+
+def encode(solution: Solution, model: Model, schema: Schema, n_dropped: int) -> dict[str, Any]:
+    fields = {
+        "model": {"intercept": model.intercept, "ridge": model.ridge},
+        "schema": _schema(schema),
+        "solution": _solution(solution),
+        "n_dropped": n_dropped,
+    }
+    return json.loads(json.dumps(fields, default=_plain))
