@@ -25,6 +25,7 @@ from .solvers.direct import solve_summary, standalone_summary
 from .solvers.route import factor_work, pass_work, solve_exactly
 from .support import checks
 from .support.choices import EXACT_METHODS, METHODS
+from .support.progress import showing
 
 DESCENT_OPTIONS = (
     "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0", "history",
@@ -129,28 +130,29 @@ def fit(
     options = descent_options(tol, **given) if method == "gd" else None
 
     divergence = None
-    if type(X) is not np.ndarray and library_of(X) == "dask":
-        from .sources.distributed import summarise_collection
+    with showing(progress):
+        if type(X) is not np.ndarray and library_of(X) == "dask":
+            from .sources.distributed import summarise_collection
 
-        total = summarise_collection(schema, X, y, sample_weight, categorical, method, options, progress)
-        schema, summary, extent = total.for_model(model)
-        n_dropped = total.audit.n_dropped
-        if options:
-            solution, divergence = descend_on_summary(summary, extent, model, options, progress)
+            total = summarise_collection(schema, X, y, sample_weight, categorical, method, options)
+            schema, summary, extent = total.for_model(model)
+            n_dropped = total.audit.n_dropped
+            if options:
+                solution, divergence = descend_on_summary(summary, extent, model, options)
+            else:
+                solution = solve_summary(summary, model, svd=method == "svd")
         else:
-            solution = solve_summary(summary, model, svd=method == "svd")
-    else:
-        schema, problem, n_dropped = read_problem(schema, X, y, sample_weight, categorical, progress, model.intercept)
-        problem.require_rows()
-        if options:
-            solution, divergence = solve_by_descent(problem, model, options)
-        elif method == "cg":
-            from .solvers.cg import solve_cg
+            schema, problem, n_dropped = read_problem(schema, X, y, sample_weight, categorical, model.intercept)
+            problem.require_rows()
+            if options:
+                solution, divergence = solve_by_descent(problem, model, options)
+            elif method == "cg":
+                from .solvers.cg import solve_cg
 
-            solution = solve_cg(problem, model, tol or DEFAULT_TOL)
-        else:
-            solution = solve_exactly(problem, model, method)
-        solution = with_constant_judged(solution, problem, model)
+                solution = solve_cg(problem, model, tol or DEFAULT_TOL)
+            else:
+                solution = solve_exactly(problem, model, method)
+            solution = with_constant_judged(solution, problem, model)
 
     result = Fit(solution, model, schema, n_dropped)
     if divergence:
@@ -163,9 +165,10 @@ def fit(
 def fit_to_resume(X: Any, y: Any, sample_weight: Any, options: Mapping[str, Any]) -> Fit:
     """`fit` with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
     model, schema = _model_and_schema(options["fit_intercept"], options["ridge"], options["features"], "raise")
-    schema, problem, _ = read_problem(schema, X, y, sample_weight, progress=options["progress"])
+    schema, problem, _ = read_problem(schema, X, y, sample_weight)
     problem.require_rows()
-    solution = solve_exactly(problem, model, options["method"], RESUME_LIMIT)
+    with showing(options["progress"]):
+        solution = solve_exactly(problem, model, options["method"], RESUME_LIMIT)
     return Fit(with_constant_judged(solution, problem, model), model, schema)
 
 

@@ -15,7 +15,7 @@ from ..inputs.reading import new_schema
 from ..results.fit import Fit
 from ..sources.rereading import fit_chunks
 from ..sources.survey import all_levels, needs_survey, survey
-from ..support.progress import progress_bar
+from ..support.progress import progress_bar, showing
 from .faults import Fault, Job, listing_all_faults, refusal
 from .fit import Roles
 from .passes import Passes
@@ -50,7 +50,7 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
 
 
 def _reporting(passes: Passes) -> Iterator[pl.DataFrame]:
-    with progress_bar(None, None, "row") as report:
+    with showing(None), progress_bar(None, "row") as report:
         for table in passes:
             yield table
             report(len(table))

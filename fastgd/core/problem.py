@@ -59,16 +59,14 @@ scratch = _Scratch()
 class Problem:
     """X, the targets y (N × k) and optional weights. `width` counts the columns of [1 | X | y]."""
 
-    def __init__(
-        self, design: Design, y: np.ndarray, weights: np.ndarray | None, progress: bool | None = False
-    ) -> None:
-        self.design, self.y, self.weights, self.progress = design, y, weights, progress
+    def __init__(self, design: Design, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self.design, self.y, self.weights = design, y, weights
         self.n_rows, self.n_features = design.shape
         self.width = 1 + self.n_features + y.shape[1]
         self._table = _table([*design.parts, y], self.width, weights) if type(design) is Dense else None
 
     def with_design(self, design: Design) -> "Problem":
-        return Problem(design, self.y, self.weights, self.progress)
+        return Problem(design, self.y, self.weights)
 
     def trusting_whole_numbers(self) -> "Problem":
         """Counts and years are exact in float32 too. Finding them takes a pass, so ask only where rank is in doubt."""
@@ -80,7 +78,7 @@ class Problem:
     def for_targets(self, targets: np.ndarray) -> "Problem":
         if len(targets) == self.y.shape[1]:
             return self
-        return Problem(self.design, self.y[:, targets], self.weights, self.progress)
+        return Problem(self.design, self.y[:, targets], self.weights)
 
     def tables(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, int, int]]:
         """Column tables and the rows to read from each. A table is valid until the next is asked for."""
@@ -109,7 +107,7 @@ class Problem:
             for piece in self.tables(start, stop):
                 tally.n_rows += kernel(*panel, *piece, *arguments, tally.sums) or 0
 
-        return sweep(self.n_rows, work_per_row, lambda: Tally(shape), advance, self.progress)
+        return sweep(self.n_rows, work_per_row, lambda: Tally(shape), advance, reports=True)
 
     def weight_vector(self) -> np.ndarray:
         """The weights as contiguous float64, or an empty array."""

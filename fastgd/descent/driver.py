@@ -54,7 +54,6 @@ def drive(
     options: DescentOptions,
     lr: float,
     start: np.ndarray,
-    progress: bool | None,
 ) -> Run:
     """Take the planned steps, or stop at the end of the first epoch that meets `tol`."""
     tol, dealer = options.tol, Dealer(plan, options.seed)
@@ -67,7 +66,7 @@ def drive(
     finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
     length = min(max(_FIRST_SPAN_WORK // (plan.batch_size * theta.size), 1), 128)
 
-    with progress_bar(progress, plan.n_steps, "step") as report:
+    with progress_bar(plan.n_steps, "step") as report:
         while not finished:
             began = time.perf_counter()
             count = min(length, plan.n_steps - done)

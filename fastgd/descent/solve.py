@@ -64,13 +64,12 @@ def _descend(
     landscape: Landscape,
     plan: Plan,
     options: DescentOptions,
-    progress: bool | None,
 ) -> tuple[Solution, Divergence | None]:
     start = landscape.scaling.from_caller(
         _start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept)
     )
     lr = options.lr or fast_rate(problem, landscape, plan)
-    run = drive(engine, landscape, plan, options, lr, start, progress)
+    run = drive(engine, landscape, plan, options, lr, start)
     ends = np.array([start, run.theta])
     residuals = landscape.residual(ends)
     if problem is not None and (run.overflowed or not np.isfinite(residuals).all() or not run.n_steps):
@@ -93,7 +92,6 @@ def _descend(
             options,
             lr,
             start,
-            False,
         )
     solution = _solution(run, engine, landscape, options._replace(tol=None), residuals[1])._replace(converged=False)
     return solution, Divergence(explain_divergence(plan, lr, stable, step, symptom, bool(options.scale)), step, stable)
@@ -151,16 +149,16 @@ def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) ->
         if options.lr is None:
             problem.require_valid()
         passes = _data_landscape(problem, extent, model, options)
-        return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options, problem.progress)
+        return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options)
     landscape = _summary_landscape(standalone_summary(problem), extent, model, options, problem)
     engine = GramEngine(landscape) if name == "gram" else DATA_ENGINES[name](problem, landscape, plan)
-    return _descend(problem, engine, landscape, plan, options, problem.progress)
+    return _descend(problem, engine, landscape, plan, options)
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def descend_on_summary(
-    summary: Summary, extent: np.ndarray | None, model: Model, options: DescentOptions, progress: bool | None
+    summary: Summary, extent: np.ndarray | None, model: Model, options: DescentOptions
 ) -> tuple[Solution, Divergence | None]:
     """Full-batch descent where the rows are no longer at hand."""
     landscape = _summary_landscape(summary, extent, model, options, None)
-    return _descend(None, GramEngine(landscape), landscape, Plan(options, summary.n_rows), options, progress)
+    return _descend(None, GramEngine(landscape), landscape, Plan(options, summary.n_rows), options)

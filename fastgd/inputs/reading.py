@@ -158,7 +158,6 @@ def read_chunk(
     y: Any,
     weights: Any,
     categorical: Any = None,
-    progress: bool | None = False,
     intercept: bool = True,
 ) -> tuple[Schema, Problem, Audit]:
     """The schema, learnt from the data if it is new; the problem, which may be empty; and what is yet to be judged."""
@@ -189,7 +188,7 @@ def read_chunk(
         design.named = [*design.named, *zip(target.names, y.T, strict=True)]
     if weight and weight.names:
         design.named = [*design.named, (weight.names[0], weights)]
-    return schema, Problem(schema.mapped(design), y, weights, progress), audit
+    return schema, Problem(schema.mapped(design), y, weights), audit
 
 
 def _is_floats(value: Any) -> bool:
@@ -202,7 +201,6 @@ def read_problem(
     y: Any,
     weights: Any,
     categorical: Any = None,
-    progress: bool | None = False,
     intercept: bool = True,
 ) -> tuple[Schema, Problem, int]:
     """`read_chunk` for all of the data, which is judged at once. The last result counts the dropped rows."""
@@ -210,8 +208,8 @@ def read_problem(
     if schema.is_new and not has_options and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
         design = as_design(X)
         targets, _ = _checked_shapes(design.shape[0], real_array(y, "y"), None)
-        return Schema(design.shape[1], flat=y.ndim == 1), Problem(design, targets, None, progress), 0
-    learnt, problem, audit = read_chunk(schema, X, y, weights, categorical, progress, intercept)
+        return Schema(design.shape[1], flat=y.ndim == 1), Problem(design, targets, None), 0
+    learnt, problem, audit = read_chunk(schema, X, y, weights, categorical, intercept)
     if schema.is_new:
         audit.require_fit_to_learn_from()
     else:

@@ -124,7 +124,7 @@ def _lapack_householder(problem: Problem, frame: np.ndarray, size: int) -> Tally
     width = problem.width
     tally = Tally((size + 1, width))
     panel, weights, height = scratch.panel(width, _LAPACK_ROWS, np.float64)
-    with progress_bar(problem.progress, problem.n_rows, "row") as report:
+    with progress_bar(problem.n_rows, "row") as report:
         for table, start, stop in problem.tables(0, problem.n_rows):
             for first in range(start, stop, height):
                 rows = min(height, stop - first)

@@ -163,7 +163,7 @@ def _drops_constant(solve: _Solve, theta: np.ndarray) -> bool:
 def solve_cg(problem: Problem, model: Model, tol: float, budget: int = MOST_STEPS) -> Solution:
     problem = problem.trusting_whole_numbers()
     moments = column_moments(problem)
-    with progress_bar(problem.progress, None, "step") as report:
+    with progress_bar(None, "step") as report:
         solve = _Solve(Scaled(problem, model, moments), tol, budget, report)
         least, probe = _least_norm(solve)
     holds_signal = least is not None and (_drops_constant(solve, least) or _drops_dependency(solve, least, probe))

@@ -17,7 +17,7 @@ from ..errors import BadRowError, Message, Option
 from ..inputs.encoder import Schema
 from ..inputs.lazy import ONE_FRAME_REMEDY, require_one_order
 from ..support.checks import real_array
-from ..support.progress import shows_bar
+from ..support.progress import is_demanded, showing, shows_bar
 from ..support.threads import single_thread
 from .total import Total, total_of
 
@@ -134,7 +134,6 @@ def summarise_collection(
     categorical: Any,
     method: str,
     options: DescentOptions | None,
-    progress: bool | None,
 ) -> Total:
     if method == "cg":
         remedy = Message("Use ", Option("method", "auto"), ", which reads it once")
@@ -143,8 +142,8 @@ def summarise_collection(
         problem = "Descent on Dask takes full-batch steps on the summary: no mini-batches, and only the gram engine. "
         remedy = Message("Drop ", Option("batch_size"), " and ", Option("engine"), ", or compute() the data first")
         raise ValueError(Message(problem, remedy))
-    bar = ProgressBar(minimum=0 if progress else 1, out=sys.stderr) if shows_bar(progress) else contextlib.nullcontext()
-    with bar:
+    bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
+    with bar, showing(False):
         if not isinstance(X, da.Array):
             from .survey import all_levels, needs_survey, survey
 

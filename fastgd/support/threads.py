@@ -15,7 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from .cores import usable_cores
-from .progress import progress_bar
+from .progress import is_demanded, progress_bar, showing
 
 State = TypeVar("State")
 
@@ -102,11 +102,14 @@ def sweep(
     work_per_row: float,
     new_state: Callable[[], State],
     advance: Callable[[State, int, int], object],
-    progress: bool | None = False,
+    reports: bool = False,
 ) -> list[State]:
-    """Call `advance(state, start, stop)` on ranges that cover the rows. No two threads share a state."""
+    """Call `advance(state, start, stop)` on ranges that cover the rows. No two threads share a state.
+
+    Only a sweep that `reports` may show a progress bar.
+    """
     work = n_rows * work_per_row
-    if work < 2 * _WORTH_A_THREAD and not progress:
+    if work < 2 * _WORTH_A_THREAD and not (reports and is_demanded()):
         state = new_state()
         advance(state, 0, n_rows)
         return [state]
@@ -114,7 +117,8 @@ def sweep(
     most = min(max(int(_ROUND / work_per_row), 256), _ROWS_PER_STATE)
     n_rounds = -(-n_rows // (most * count))
     states: list[State] = []
-    with progress_bar(progress if progress or n_rounds > 1 else False, n_rows, "row") as report:
+    is_quiet = not reports or (n_rounds == 1 and not is_demanded())
+    with showing(False) if is_quiet else contextlib.nullcontext(), progress_bar(n_rows, "row") as report:
         for turn in range(n_rounds):
             if turn % (_ROWS_PER_STATE // most) == 0:
                 states += [new_state() for _ in range(count)]
