@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -66,6 +67,17 @@ def test_the_file_of_another_kernel_is_not_run(entry):
     assert compiles(last, 4)
     shutil.copy(next(entry.parent.glob("last-*")), entry)
     assert compiles()
+
+
+def test_the_fields_of_a_named_tuple_are_in_the_key(root, monkeypatch):
+    for fields, expected in ((["low", "high"], 3), (["high", "low"], 4)):
+        Pair = NamedTuple("Pair", [(name, float) for name in fields])
+        monkeypatch.setitem(globals(), "Pair", Pair)  # for pickle to find
+
+        def low(pair: Pair) -> float:
+            return pair.low
+
+        assert kernel(low)(Pair(3.0, 4.0)) == expected
 
 
 def test_a_folder_in_the_place_of_a_file(entry):

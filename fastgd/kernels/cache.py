@@ -12,7 +12,7 @@ import os
 import pickle
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from stat import S_IWOTH
 from typing import Any
@@ -92,6 +92,14 @@ def _write(path: Path, payload: bytes) -> None:
         _remove_stale_builds(folder.parent)
 
 
+def _named_tuples(kinds: Iterable[Any]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """The home and the fields of each, which may lie outside this folder and which a signature's text omits."""
+    for kind in kinds:
+        if named := getattr(kind, "instance_class", None):
+            yield named.__module__, named.__qualname__, getattr(named, "_fields", ())
+        yield from _named_tuples(getattr(kind, "types", ()))
+
+
 class KernelCache(caching.NullCache):
     """What a dispatcher asks for a variant before it compiles one."""
 
@@ -100,7 +108,7 @@ class KernelCache(caching.NullCache):
 
     def _path(self, signature: Any, context: Any) -> Path:
         folder = _build_folder(context.codegen().magic_tuple())
-        return folder / f"{self._name}-{_digest(self._module, str(signature))}.kernel"
+        return folder / f"{self._name}-{_digest(self._module, str(signature), *_named_tuples(signature))}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         try:

@@ -1,17 +1,23 @@
 """How kernels are compiled.
 
-A kernel's annotations are its signature. Only the dtype of its first argument and the type of one marked `Any`
-may vary, so layouts and read-only flags cost no further compile. Kernels are serial and release the GIL;
-`fastgd.support.threads` spreads them.
+A kernel's annotations are its signature, so layouts and read-only flags cost no further compile. Only two things
+may vary, each with a variant of the kernel: the dtype of an `Any...` array, and the type of an argument marked `Any`.
+
+An argument may be a `NamedTuple` whose fields are annotated in the same way, named tuples and `Any` included. It
+may come in any position, and may be the value of an `Any`. Kernels read its fields by name, but not its methods.
+Each costs about 0.5 µs a call. An array given for a plain `Any` must keep its layout and its read-only flag.
+
+Kernels are serial and release the GIL; `fastgd.support.threads` spreads them.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.registry import cpu_target
 
 from .cache import KernelCache
 
@@ -19,7 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Spec(NamedTuple):
-    """An array argument. Without a dtype it takes that of the kernel's first argument."""
+    """An array argument. Without a dtype it may have any."""
 
     dtype: Any
     ndim: int
@@ -52,17 +58,72 @@ _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 config: Any = numba.config  # filled at run time
 
 
-def _argument_type(annotation: Any, value: Any, first: np.ndarray) -> types.Type:
-    if annotation is Any:
+def _is_named_tuple(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, tuple) and hasattr(hint, "_fields")
+
+
+def _hints(owner: Any) -> list[Any]:
+    """The annotations of a function's arguments, or of a named tuple's fields."""
+    return [hint for name, hint in owner.__annotations__.items() if name != "return"]
+
+
+def _declared_type(hint: Any, value: Any) -> types.Type:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    if hint is Any or _is_named_tuple(hint):
+        if _is_named_tuple(type(value)):
+            numba.extending.typeof_impl.register(type(value), _named_tuple_type)
         return numba.typeof(value)
-    if annotation in _SCALARS:
-        return _SCALARS[annotation]
-    spec = get_args(annotation)[1]
-    return types.Array(spec.dtype or numba.from_dtype(first.dtype), spec.ndim, spec.layout, spec.readonly)
+    spec = get_args(hint)[1]
+    return types.Array(spec.dtype or numba.from_dtype(value.dtype), spec.ndim, spec.layout, spec.readonly)
 
 
-def _compile(function: Any, hints: list[Any], args: tuple[Any, ...]) -> Callable[..., Any]:
-    signature = tuple(_argument_type(hint, value, args[0]) for hint, value in zip(hints, args, strict=True))
+def _named_tuple_type(value: Any, _context: Any) -> types.Type:
+    """Numba converts arguments to their declared types, but not fields. It asks this once for each mix of types."""
+    fields = []
+    for name, hint, field in zip(value._fields, _hints(type(value)), value, strict=True):
+        declared, actual = _declared_type(hint, field), numba.typeof(field)
+        if cpu_target.typing_context.can_convert(actual, declared) is None:
+            raise TypeError(f"{type(value).__name__}.{name} must be {declared}, not {actual}")
+        fields.append(declared)
+    return types.BaseTuple.from_types(fields, type(value))
+
+
+def _varying(hints: Iterable[Any]) -> tuple[int, ...]:
+    """The positions whose type the annotations leave open."""
+
+    def varies(hint: Any) -> bool:
+        if _is_named_tuple(hint):
+            return bool(_varying_fields(hint))
+        return hint is Any or (hint not in _SCALARS and get_args(hint)[1].dtype is None)
+
+    return tuple(position for position, hint in enumerate(hints) if varies(hint))
+
+
+@functools.cache
+def _varying_fields(named_tuple: type) -> tuple[int, ...]:
+    return _varying(_hints(named_tuple))
+
+
+def _variant(values: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]:
+    """A key that tells apart the types of these values, at a fraction of the cost of `numba.typeof`."""
+    key: tuple[Any, ...] = ()
+    for position in positions:
+        value = values[position]
+        kind: type = type(value)
+        if isinstance(value, np.ndarray):
+            key += (value.dtype,)
+        elif kind is tuple:
+            key += (_variant(value, range(len(value))),)
+        elif isinstance(value, tuple):
+            key += (kind, _variant(value, _varying_fields(kind)))
+        else:
+            key += (kind,)
+    return key
+
+
+def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+    signature = tuple(_declared_type(hint, value) for hint, value in zip(_hints(function), args, strict=True))
     dispatcher = numba.njit(function, **_OPTIONS)
     dispatcher._cache = KernelCache(function)
     dispatcher.compile(signature)
@@ -73,16 +134,13 @@ def _compile(function: Any, hints: list[Any], args: tuple[Any, ...]) -> Callable
 def kernel(function: Function) -> Function:
     """An `@njit` entry point, compiled on first use and cached on disk."""
     variants: dict[Any, Callable[..., Any]] = {}
-    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    free = hints.index(Any) if Any in hints else 0
+    varying = _varying(_hints(function))
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        key = args[0].dtype
-        if free:
-            key = key, len(args[free]) if type(args[free]) is tuple else type(args[free])
+        key = _variant(args, varying) if varying else ()
         if key not in variants:
-            variants[key] = _compile(function, hints, args)
+            variants[key] = _compile(function, args)
         return variants[key](*args)
 
     return cast(Function, call)
