@@ -11,7 +11,7 @@ from ..core.problem import Problem
 from ..kernels.descent import dense_steps, summary_steps
 from ..kernels.relay import BATON_LENGTH, CAN_YIELD, STALLED
 from ..kernels.sparse import sparse_steps
-from ..passes.gradient import Rows
+from ..passes.gradient import gradient_pass
 from ..support.threads import thread_count, together
 from .landscape import Landscape, SummaryLandscape
 from .plan import Plan, Span
@@ -54,12 +54,12 @@ class DataEngine(Engine):
 
     def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
         self.rows, self.rule, self.batch_size = (
-            Rows(problem, landscape.scaling.shift),
+            gradient_pass(problem, landscape.scaling.shift),
             landscape.rule,
             plan.batch_size,
         )
-        level = landscape.scaling.level
-        self.y = np.ascontiguousarray(problem.y - level if level.any() else problem.y, np.float64)
+        y_shift = landscape.scaling.y_shift
+        self.y = np.ascontiguousarray(problem.y - y_shift if y_shift.any() else problem.y, np.float64)
         self.mean_weight = landscape.moments.weight / problem.n_rows
 
     @abstractmethod

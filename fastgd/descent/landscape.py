@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.design import BLOCK_FLOATS, Sparse
+from ..core.design import BLOCK_FLOATS
 from ..core.problem import Problem
 from ..core.solution import Model
 from ..core.summary import Moments, Summary, column_norms
-from ..passes.gradient import Rows
+from ..passes.gradient import gradient_pass
 from ..passes.residuals import residual_norms
 from ..solvers.direct import solve_summary
 from ..solvers.route import solve_exactly
@@ -23,7 +23,7 @@ from .scaling import Scaling
 class Landscape(ABC):
     def __init__(self, model: Model, scaling: Scaling, moments: Moments) -> None:
         self.model, self.scaling, self.moments = model, scaling, moments
-        self.size, self.n_targets = len(scaling.gain), len(scaling.level)
+        self.size, self.n_targets = len(scaling.gain), len(scaling.y_shift)
         self.penalty = np.r_[0.0, np.full(self.size - 1, model.ridge / moments.weight)]
         self.rule = np.array([scaling.gain, self.penalty])
 
@@ -115,7 +115,7 @@ class DataLandscape(Landscape):
     def curvature(self) -> tuple[float, float]:
         from scipy.sparse.linalg import LinearOperator, eigsh
 
-        rows, zeros = Rows(self._problem, self.scaling.shift), np.zeros((self._problem.n_rows, 1))
+        rows, zeros = gradient_pass(self._problem, self.scaling.shift), np.zeros((self._problem.n_rows, 1))
         root = np.sqrt(self.scaling.gain)
 
         def hessian_times(vector: np.ndarray) -> np.ndarray:
@@ -131,13 +131,8 @@ class DataLandscape(Landscape):
 
 def steepest_row(problem: Problem, landscape: Landscape) -> float:
     """The greatest curvature of any one row's cost."""
-    design, shift, gain = problem.design, landscape.scaling.shift, landscape.scaling.gain
-    if isinstance(design, Sparse):
-        csr, shift = design.shifted(shift)
-        squares = csr.power(2) @ gain[1:] - 2 * (csr @ (shift * gain[1:])) + shift**2 @ gain[1:]
-    else:
-        squares = np.concatenate([(design.rows(*rows) - shift) ** 2 @ gain[1:] for rows in design.ranges()])
-    squares += gain[0]
+    gain = landscape.scaling.gain
+    squares = gain[0] + problem.design.row_squares(landscape.scaling.shift, gain[1:])
     if problem.weights is not None:
         squares = np.where(problem.weights > 0, squares * problem.weights, 0.0)
     return float(squares.max() * problem.n_rows / landscape.moments.weight + np.max(gain * landscape.penalty))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.design import Sparse
 from ..core.problem import Problem
 from ..core.summary import Moments
 
@@ -24,18 +23,18 @@ class Scaling(NamedTuple):
         return self.origin[1 : len(self.gain)]
 
     @property
-    def level(self) -> np.ndarray:
+    def y_shift(self) -> np.ndarray:
         return self.origin[len(self.gain) :]
 
     def to_caller(self, theta: np.ndarray) -> np.ndarray:
         result = theta.swapaxes(-1, -2).copy()
         if self.origin.any():
-            result[..., 0, :] += self.level - theta[..., 1:] @ self.shift
+            result[..., 0, :] += self.y_shift - theta[..., 1:] @ self.shift
         return result
 
     def from_caller(self, theta: np.ndarray) -> np.ndarray:
         result = theta.swapaxes(-1, -2).copy()
-        result[..., 0] += result[..., 1:] @ self.shift - self.level
+        result[..., 0] += result[..., 1:] @ self.shift - self.y_shift
         return result
 
 
@@ -47,23 +46,16 @@ def scaled(moments: Moments, size: int, intercept: bool, extent: np.ndarray | No
     """Divide by the range if an `extent` is given, else by the standard deviation. Constants are not divided."""
     spread = moments.centred[1:size] / np.sqrt(moments.weight) if extent is None else extent[1] - extent[0]
     spread = np.where(moments.centred[1:size] > moments.noise[1:size], spread, 1.0)
-    for column in np.flatnonzero(np.abs(np.log10(spread)) > 153)[:1]:
+    extreme = np.abs(np.log10(spread)) > 153
+    if extreme.any():
+        column = extreme.argmax()
         raise ValueError(f"Column {column} of X has a spread beyond 1e±150, which descent cannot scale. Rescale it")
     return Scaling(moments.mean * intercept, np.r_[float(intercept), spread**-2.0])
 
 
 def column_extent(problem: Problem) -> np.ndarray:
     """The least and the greatest value of each column, over the rows of positive weight."""
-    design, weights = problem.design, problem.weights
-    if isinstance(design, Sparse):
-        rows = design.csr if weights is None else design.csr[np.flatnonzero(weights)]
-        return np.array([rows.min(axis=0).toarray().ravel(), rows.max(axis=0).toarray().ravel()])
-    extent = np.full((2, problem.n_features), [[np.inf], [-np.inf]])
-    for start, stop in design.ranges():
-        block = design.rows(start, stop)
-        columns = np.ascontiguousarray((block if weights is None else block[weights[start:stop] > 0]).T)
-        extent = widest(extent, np.array([columns.min(axis=1, initial=np.inf), columns.max(axis=1, initial=-np.inf)]))
-    return extent
+    return problem.design.extent(problem.weights)
 
 
 def widest(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -181,17 +181,27 @@ class GaussianBasis(FeatureMap):
 class Mapped(Design):
     """The features of a design, computed a block at a time. Its last `n_plain` columns pass unchanged."""
 
+    features: FeatureMap
+
     def __init__(self, source: Design, features: FeatureMap, n_plain: int = 0) -> None:
         self.source, self.features, self.n_plain = source, features, n_plain
         mapped, plain = np.split(source.precision, [source.shape[1] - n_plain])
         self.precision = np.r_[features.precision(mapped), plain]
         self.shape = source.shape[0], len(self.precision)
 
-    def with_rounding_errors(self) -> "Mapped":
-        """[features | their rounding errors]."""
+    def with_rounding_errors(self) -> Any:
+        if not self.features.has_rounding_errors:
+            return None
         doubled = copy.copy(self)
         doubled.shape = self.shape[0], 2 * self.shape[1]
         return doubled
+
+    def map_inputs(self) -> np.ndarray:
+        return self.source.dense()[:, : self.source.shape[1] - self.n_plain]
+
+    def stacked_on(self, others: Sequence[Design]) -> Design:
+        sources = [cast(Mapped, other).source for other in others]
+        return Mapped(self.source.stacked_on(sources), self.features, self.n_plain)
 
     def rows(self, start: int, stop: int) -> np.ndarray:
         columns = np.ascontiguousarray(self.source.rows(start, stop).T)
@@ -205,5 +215,7 @@ class Mapped(Design):
     def require_finite(self) -> None:
         self.source.require_finite()
         for start, stop in self.ranges():
-            for row in np.flatnonzero(~np.isfinite(self.rows(start, stop)).all(axis=1))[:1]:
-                raise ValueError(f"{self.features} overflows float64 at row {start + row}. Rescale X, or map it less")
+            finite = np.isfinite(self.rows(start, stop)).all(axis=1)
+            if not finite.all():
+                row = start + finite.argmin()
+                raise ValueError(f"{self.features} overflows float64 at row {row}. Rescale X, or map it less")

@@ -1,13 +1,14 @@
 """The gradient of the squared error on dense or sparse rows, in one threaded pass."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.design import Sparse, csr_arrays
+from ..core.design import Design, Sparse, csr_arrays
 from ..core.problem import Problem
 from ..kernels.conjugate import from_pair, to_pair
 from ..kernels.descent import add_dense_gradient
@@ -25,28 +26,27 @@ class Point(NamedTuple):
     y: np.ndarray = np.empty(0)
 
 
-class Rows:
-    """X − shift with random access to its rows: `matrix` less the part of the shift that is kept apart."""
+class GradientPass(ABC):
+    """Gradients on X − shift, with random access to its rows.
 
-    def __init__(self, problem: Problem, shift: np.ndarray) -> None:
-        design = problem.design
+    Attributes:
+        matrix: X, less any part of the shift that was taken out beforehand.
+        shift: The part that is left to the kernels.
+    """
+
+    sparse: bool
+    matrix: Any
+    shift: np.ndarray
+    arrays: tuple[np.ndarray, ...]
+    kernel_shift: Any
+    work_per_row: float
+
+    def __init__(self, problem: Problem) -> None:
         self.n_rows, self.weights = problem.n_rows, problem.weight_vector()
-        self.sparse = isinstance(design, Sparse)
-        self.matrix: Any
-        self.arrays: tuple[np.ndarray, ...]
-        shift = np.array(shift)
-        if isinstance(design, Sparse):
-            self.matrix, self.shift = design.shifted(shift)
-            self.arrays = csr_arrays(self.matrix)
-        else:
-            self.matrix, self.shift = design.dense(), shift
-            self.arrays = (self.matrix,)
-        self.kernel_shift: Any = self.shift
-        if not self.sparse and len(shift) <= _UNROLLED_COLUMNS and self.n_rows >= _UNROLLED_ROWS:
-            self.kernel_shift = tuple(shift.tolist())
-        elif not (self.sparse or shift.any()):
-            self.kernel_shift = None
-        self.work_per_row = 2 + design.n_entries / self.n_rows * (2 if self.sparse else 0.4)
+
+    @property
+    @abstractmethod
+    def _kernel(self) -> Any: ...
 
     def gradient(
         self,
@@ -57,12 +57,49 @@ class Rows:
         count: int | None = None,
     ) -> np.ndarray:
         """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
-        kernel: Any = add_sparse_gradient if self.sparse else add_dense_gradient
+        kernel = self._kernel
 
         def advance(sums: np.ndarray, first: int, last: int) -> None:
             kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
 
         return summed(count or self.n_rows, self.work_per_row * len(theta), theta.shape, advance)
+
+    def scaled_gradients(self, points: Sequence[Point], scale: np.ndarray) -> np.ndarray:
+        """The gradient in u = θ / scale, at one point or two."""
+        y = np.column_stack([point.y if len(point.y) else np.zeros(self.n_rows) for point in points])
+        return self.gradient(np.array([point.u for point in points]) * scale, y) * scale
+
+
+class DenseGradientPass(GradientPass):
+    sparse = False
+
+    def __init__(self, design: Design, problem: Problem, shift: np.ndarray) -> None:
+        super().__init__(problem)
+        self.matrix, self.shift = design.dense(), np.array(shift)
+        self.arrays = (self.matrix,)
+        if len(shift) <= _UNROLLED_COLUMNS and self.n_rows >= _UNROLLED_ROWS:
+            self.kernel_shift = tuple(shift.tolist())
+        else:
+            self.kernel_shift = self.shift if shift.any() else None
+        self.work_per_row = 2 + 0.4 * design.shape[1]
+
+    @property
+    def _kernel(self) -> Any:
+        return add_dense_gradient
+
+
+class SparseGradientPass(GradientPass):
+    sparse = True
+
+    def __init__(self, design: Sparse, problem: Problem, shift: np.ndarray) -> None:
+        super().__init__(problem)
+        self.matrix, self.shift = design.shifted(np.array(shift))
+        self.arrays, self.kernel_shift = csr_arrays(self.matrix), self.shift
+        self.work_per_row = 2 + 2 * design.n_entries / self.n_rows
+
+    @property
+    def _kernel(self) -> Any:
+        return add_sparse_gradient
 
     @cached_property
     def _values(self) -> np.ndarray | None:
@@ -71,10 +108,6 @@ class Rows:
         return None if np.all(values[:100] == 1) and np.all(values == 1) else values
 
     def scaled_gradients(self, points: Sequence[Point], scale: np.ndarray) -> np.ndarray:
-        """The gradient in u = θ / scale, at one point or two."""
-        if not self.sparse:
-            y = np.column_stack([point.y if len(point.y) else np.zeros(self.n_rows) for point in points])
-            return self.gradient(np.array([point.u for point in points]) * scale, y) * scale
         first, second = points[0], points[-1]
         pair, gradients = np.empty((len(scale), 2)), np.empty((2, len(scale)))
         to_pair(first.u, second.u, scale, self.shift, pair)
@@ -86,6 +119,19 @@ class Rows:
 
         from_pair(summed(self.n_rows, self.work_per_row, pair.shape, advance), scale, self.shift, gradients)
         return gradients[: len(points)]
+
+
+@singledispatch
+def _pass_for(design: Design, problem: Problem, shift: np.ndarray) -> GradientPass:
+    return DenseGradientPass(design, problem, shift)
+
+
+_pass_for.register(Sparse, SparseGradientPass)
+
+
+def gradient_pass(problem: Problem, shift: np.ndarray) -> GradientPass:
+    """The pass of the problem's kind of design. A kind without one of its own is read as a dense matrix."""
+    return _pass_for(problem.design, problem, shift)
 
 
 def summed(

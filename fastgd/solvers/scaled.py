@@ -7,7 +7,7 @@ import numpy as np
 from ..core.problem import Problem
 from ..core.solution import Model
 from ..core.summary import Moments
-from ..passes.gradient import Point, Rows
+from ..passes.gradient import Point, gradient_pass
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:
@@ -29,7 +29,7 @@ class Scaled:
         size = 1 + problem.n_features
         self.problem, self.model, self.moments = problem, model, moments
         self.shift = moments.mean[1:size] * model.intercept
-        self.rows = Rows(problem, self.shift)
+        self._pass = gradient_pass(problem, self.shift)
         self.norms = (moments.centred if model.intercept else moments.uncentred)[:size].copy()
         self.norms[0] = math.sqrt(moments.weight) * model.intercept
         self.penalty = np.r_[0.0, np.full(size - 1, model.ridge)]
@@ -43,11 +43,11 @@ class Scaled:
 
     def gradients(self, points: list[Point]) -> np.ndarray:
         """The gradient at one point or two, in one pass."""
-        gradients = self.rows.scaled_gradients(points, self.scale)
+        gradients = self._pass.scaled_gradients(points, self.scale)
         if self.model.ridge:
             gradients += self._scaled_penalty * [point.u for point in points]
         return gradients
 
     def plain_gradient(self, point: Point) -> np.ndarray:
         """The gradient in θ, without the penalty."""
-        return self.rows.scaled_gradients([point], np.ones(len(self.scale)))[0]
+        return self._pass.scaled_gradients([point], np.ones(len(self.scale)))[0]
