@@ -5,10 +5,8 @@ Rows are split the same way on every call, so sums are reproducible to the bit.
 """
 
 import contextlib
-import ctypes
 import functools
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -30,8 +28,6 @@ class _Local(threading.local):
 
 
 _local = _Local()
-if sys.platform == "linux":
-    _current_core = ctypes.PyDLL(None).sched_getcpu
 
 
 @functools.cache
@@ -60,25 +56,12 @@ def thread_count(work: float) -> int:
     return min(usable_cores(), int(work / _WORTH_A_THREAD))
 
 
-def _run_on(cores: set[int], task: Callable[[], Any]) -> Any:
-    with contextlib.suppress(OSError):
-        os.sched_setaffinity(0, cores)  # of this pool thread alone
-    return task()
-
-
-def _submit(task: Callable[[], Any]) -> Future[Any]:
-    """Linux tends to wake a thread on its waker's core and move it only milliseconds later, so steer it away."""
-    if sys.platform == "linux" and (cores := os.sched_getaffinity(0) - {_current_core()}):
-        return _pool().submit(_run_on, cores, task)
-    return _pool().submit(task)
-
-
 def _submit_all(tasks: Sequence[Callable[[], Any]]) -> list[Future[Any]]:
     """Futures for as many of the tasks as the pool takes. It takes none once the main thread has ended."""
     futures = []
     try:
         for task in tasks:
-            futures.append(_submit(task))
+            futures.append(_pool().submit(task))
     except RuntimeError as error:
         if "shutdown" not in str(error):  # any other failure leaves the task queued, so it must not be run again
             wait(futures)
