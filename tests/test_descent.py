@@ -10,7 +10,9 @@ from oracles import descent, lstsq, noisy_line, problem, with_ones
 from scipy.sparse import csr_array
 
 import fastgd
-from fastgd.descent import driver, solve
+from fastgd.descent import driver, engines, solve
+from fastgd.kernels.relay import CAN_YIELD
+from fastgd.support import threads
 
 gd = functools.partial(fastgd.fit, method="gd")
 ENGINES = "numba", "numpy", "autograd"
@@ -205,12 +207,25 @@ def test_a_loose_tol_gives_no_standard_errors(rng):
         assert (fit.converged, fit.pvalues) == (True, None)
 
 
+@pytest.mark.skipif(not CAN_YIELD, reason="the relay needs sched_yield")
 @pytest.mark.parametrize(("n", "d"), [(250_000, 3), (20_000, 60)])
 @pytest.mark.parametrize("batch_size", [1, 32])
 def test_a_relay_of_two_threads_gives_the_bits_of_one(rng, monkeypatch, n, d, batch_size):
     X, y = problem(rng, n, d)
-    options = {"batch_size": batch_size, "n_iter": 20_000 // batch_size, "lr": 1e-3, "history": 7}
+    options = {"batch_size": batch_size, "n_iter": 60_000 // batch_size, "lr": 1e-3, "history": 7}
+    team_sizes = []
+
+    def together(tasks):
+        team_sizes.append(len(tasks))
+        return threads.together(tasks)
+
+    monkeypatch.setattr(engines, "together", together)
+    monkeypatch.setattr(driver, "_SPAN_SECONDS", np.inf)  # spans grow however slow the machine is
+    monkeypatch.setattr(threads, "usable_cores", lambda: 2)
     relayed = gd(X, y, **options).history.theta
+    assert max(team_sizes) == 2
     assert_allclose(relayed, gd(X, y, engine="numpy", **options).history.theta, atol=1e-11)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert_array_equal(gd(X, y, **options).history.theta, relayed)
+    team_sizes.clear()
+    with threads.single_thread():
+        assert_array_equal(gd(X, y, **options).history.theta, relayed)
+    assert max(team_sizes) == 1

@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+import timeit
 
 import imageio.v3 as iio
 import numpy as np
@@ -27,7 +28,7 @@ STUDIES = {
     "theta_by_degree": ([r"7\.1621, 8\.25171, 7\.1835, 19\.9198, 107\.207, 205\.969, 1381\.68, 3678\.83, 19267\.8"], 1),
     "theta_by_sample_size": ([r"degree 9 shows N\^-0\.[4-6]"], 1),
     "descent_gifs": ([r"the least is 430\.9"], 4),
-    "time_against_size": ([r"normal equation, d = 20: N\^-?\d", "crossover"], 1),
+    "time_against_size": ([r"normal equation, d = 20: N\^-?\d"], 1),
     "multicollinearity": ([r"rank 2 of 3:\n  pseudo-inverse +slopes \( (\S+),  \1\)", r"\( 3\.9\d, -2\.\d\d\)"], 1),
     "learning_rates_and_scaling": ([r"largest stable rate is 0\.16679", r"needs [\d,]{5,} times fewer"], 1),
     "overdetermined_system": ([r"1\.0766176145·x0 \+ 0\.8976167166·x1 -0\.9581693627"], 1),
@@ -45,6 +46,20 @@ def test_study(study, tmp_path, name):
     pictures = [iio.imread(path) for path in (tmp_path / "out").iterdir()]
     assert len(pictures) == n_pictures
     assert all(np.ptp(picture) > 200 for picture in pictures)
+
+
+@pytest.mark.parametrize(
+    ("exponent", "verdict"),
+    [(2, "The crossover is near d = 100."), (1, "These sizes are too small to show a crossover.")],
+)
+def test_the_crossover_is_read_from_the_times(study, monkeypatch, exponent, verdict):
+    def modelled_times(call, **_):
+        """Descent is linear in d, and the two routes take one second each at d = 100."""
+        n_columns = call.args[0].shape[1]
+        return [(n_columns / 100) ** (1 if call.keywords["method"] == "gd" else exponent)]
+
+    monkeypatch.setattr(timeit, "repeat", modelled_times)
+    assert verdict in study("time_against_size")
 
 
 @pytest.mark.parametrize("text", ["1,3\n2,5\n4,9\n", "\ufeff1 3\r\n2\t5\r\n\r\n4  9"])
