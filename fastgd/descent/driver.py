@@ -24,12 +24,15 @@ class Run(NamedTuple):
     theta: np.ndarray
     n_steps: int
     overflowed: bool
-    path: np.ndarray  # the start, and θ after every `options.every` steps
+    path: np.ndarray  # the start, and θ after every `options.history_spacing` steps
 
 
-def _marks(done: int, count: int, spacing: int) -> slice:
-    """Which of the steps after the first `done` have a number that is a multiple of `spacing`."""
-    return slice((spacing - 1 - done) % spacing, count, spacing) if spacing else slice(0)
+def _multiples(done: int, count: int, spacing: int | None) -> np.ndarray:
+    """Flags for the `count` steps after the first `done`: whether a step's number is a multiple of `spacing`."""
+    flags = np.zeros(count, dtype=bool)
+    if spacing is not None:
+        flags[(spacing - 1 - done) % spacing :: spacing] = True
+    return flags
 
 
 def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> int:
@@ -58,9 +61,9 @@ def drive(
     """Take the planned steps, or stop at the end of the first epoch that meets `tol`."""
     tol, dealer = options.tol, Dealer(plan, options.seed)
     theta, paths = start.copy(), [start[None]]
-    if options.every and tol is None:
+    if options.history_spacing and tol is None:
         memory.require(
-            3 * theta.size * plan.n_steps / options.every, "This history", "Keep every k-th step: history=k."
+            3 * theta.size * plan.n_steps / options.history_spacing, "This history", "Keep every k-th step: history=k."
         )
     done, overflowed = 0, False
     finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
@@ -70,9 +73,8 @@ def drive(
         while not finished:
             began = time.perf_counter()
             count = min(length, plan.n_steps - done)
-            recorded, checked = np.zeros((2, count), dtype=bool)
-            recorded[_marks(done, count, options.every)] = True
-            checked[_marks(done, count, 0 if tol is None else plan.steps_per_epoch)] = True
+            recorded = _multiples(done, count, options.history_spacing)
+            checked = _multiples(done, count, None if tol is None else plan.steps_per_epoch)
             rates = lr * options.schedule(np.arange(done + 1, done + count + 1))
             kept, slots = np.flatnonzero(recorded | checked), np.full(count, -1)
             slots[kept] = np.arange(len(kept))
@@ -83,10 +85,13 @@ def drive(
             if not np.isfinite(theta).all():
                 theta = before
                 count, overflowed = _finite_steps(engine, theta, span), True
-            if tol is not None and (candidates := np.flatnonzero(checked[kept] & (kept < count))).size:
-                for slot in candidates[landscape.remaining(path[candidates]) <= tol][:1]:
-                    theta, count, overflowed, finished = path[slot], int(kept[slot]) + 1, False, True
-            if options.every:
+            candidates = np.flatnonzero(checked[kept] & (kept < count))
+            if tol is not None and candidates.size:
+                converged = candidates[landscape.remaining(path[candidates]) <= tol]
+                if converged.size:
+                    theta, count = path[converged[0]], int(kept[converged[0]]) + 1
+                    overflowed, finished = False, True
+            if options.history_spacing:
                 paths.append(path[recorded[kept] & (kept < count)])
             done += count
             finished = finished or overflowed or done == plan.n_steps

@@ -1,7 +1,7 @@
 """The checked options of a descent."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,24 +21,30 @@ def _schedule(value: Any) -> Schedule:
     return lambda steps: np.array([checks.number(value(t), f"schedule({t})", zero=True) for t in steps.tolist()])
 
 
-class DescentOptions(NamedTuple):
-    """`lr` is None for "auto", and `every` is the spacing of the history, or 0 for none."""
+def _history_spacing(history: Any) -> int | None:
+    if isinstance(history, bool | np.bool_):
+        return 1 if history else None
+    return checks.integer(history, "history (if not a flag)", 1)
 
+
+class DescentOptions(NamedTuple):
     engine: str
-    lr: float | None
+    lr: float | Literal["auto"]
     schedule: Schedule
     n_iter: int | None
     epochs: int | None
     batch_size: int | None
-    seed: int | None  # None for no shuffling
+    shuffle: bool
+    seed: int
     scale: str | None
     theta0: np.ndarray | None
-    every: int
+    history_spacing: int | None  # in steps
     tol: float | None
 
 
 def descent_options(
     tol: float | None,
+    *,
     engine: Any = "auto",
     lr: Any = 0.01,
     schedule: Any = "constant",
@@ -60,17 +66,17 @@ def descent_options(
     if theta0 is not None:
         theta0 = np.atleast_1d(checks.real_array(theta0, "theta0")).astype(np.float64)
         checks.require_finite(theta0, OptionName("theta0"))
-    seed = checks.integer(seed, "seed", 0)
     return DescentOptions(
-        checks.choice(engine, "engine", ENGINES),
-        None if isinstance(lr, str) else checks.number(lr, "lr"),
-        _schedule(schedule),
-        None if n_iter is None else checks.integer(n_iter, "n_iter", 0),
-        None if epochs is None else checks.integer(epochs, "epochs", 0),
-        None if batch_size is None else checks.integer(batch_size, "batch_size", 1),
-        seed if checks.flag(shuffle, "shuffle") else None,
-        None if scale is None else checks.choice(scale, "scale", SCALES),
-        theta0,
-        int(history) if isinstance(history, bool | np.bool_) else checks.integer(history, "history (if not a flag)", 1),
-        tol,
+        engine=checks.choice(engine, "engine", ENGINES),
+        lr="auto" if isinstance(lr, str) else checks.number(lr, "lr"),
+        schedule=_schedule(schedule),
+        n_iter=None if n_iter is None else checks.integer(n_iter, "n_iter", 0),
+        epochs=None if epochs is None else checks.integer(epochs, "epochs", 0),
+        batch_size=None if batch_size is None else checks.integer(batch_size, "batch_size", 1),
+        shuffle=checks.flag(shuffle, "shuffle"),
+        seed=checks.integer(seed, "seed", 0),
+        scale=None if scale is None else checks.choice(scale, "scale", SCALES),
+        theta0=theta0,
+        history_spacing=_history_spacing(history),
+        tol=tol,
     )

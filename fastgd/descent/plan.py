@@ -29,7 +29,7 @@ class Plan:
         self.batch_size = min(options.batch_size or n_rows, n_rows)
         self.steps_per_epoch = -(-n_rows // self.batch_size)
         self.full_batch = self.steps_per_epoch == 1
-        self.shuffled = options.seed is not None and not self.full_batch
+        self.shuffled = options.shuffle and not self.full_batch
         self.last_batch_size = n_rows - (self.steps_per_epoch - 1) * self.batch_size
         if options.epochs is not None:
             self.n_steps = options.epochs * self.steps_per_epoch
@@ -44,7 +44,7 @@ class Plan:
 class Dealer:
     """Hands out the batches of a run in order. They do not depend on how the run is cut into spans."""
 
-    def __init__(self, plan: Plan, seed: int | None) -> None:
+    def __init__(self, plan: Plan, seed: int) -> None:
         self._plan = plan
         if plan.shuffled:
             self._deck = np.arange(plan.n_rows, dtype=np.int32 if plan.n_rows < 2**31 else np.int64)

@@ -49,8 +49,8 @@ def _solution(
     converged = history = None
     if summary or options.tol is not None:
         converged = bool(landscape.remaining(run.theta[None])[0] <= (options.tol or DEFAULT_TOL))
-    if options.every:
-        steps = np.arange(len(run.path)) * options.every
+    if options.history_spacing:
+        steps = np.arange(len(run.path)) * options.history_spacing
         history = History(landscape.scaling.to_caller(run.path), landscape.cost(run.path), steps)
     theta = landscape.scaling.to_caller(run.theta)
     return Solution(
@@ -68,7 +68,7 @@ def _descend(
     start = landscape.scaling.from_caller(
         _start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept)
     )
-    lr = options.lr or fast_rate(problem, landscape, plan)
+    lr = fast_rate(problem, landscape, plan) if options.lr == "auto" else options.lr
     run = drive(engine, landscape, plan, options, lr, start)
     ends = np.array([start, run.theta])
     residuals = landscape.residual(ends)
@@ -83,8 +83,8 @@ def _descend(
         "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
     )
     stable = stable_rate(problem, landscape, plan)
-    if not options.every:  # run it again, to keep a path that can be plotted
-        options = options._replace(every=run.n_steps // _DIVERGED_HISTORY + 1)
+    if not options.history_spacing:  # run it again, to keep a path that can be plotted
+        options = options._replace(history_spacing=run.n_steps // _DIVERGED_HISTORY + 1)
         run = drive(
             engine,
             landscape,
@@ -131,8 +131,8 @@ def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str,
         remedy = Message("Drop ", OptionName("batch_size"), ", or use ", Option("engine", "numba"))
         raise ValueError(Message(Option("engine", "gram"), " takes full-batch steps only. ", remedy))
     epochs = plan.n_steps / plan.steps_per_epoch
-    passes = 3 + 20 * (options.lr is None) + (options.tol is not None) * (epochs + 100)
-    passes += plan.n_steps / options.every / 4 if options.every else 0
+    passes = 3 + 20 * (options.lr == "auto") + (options.tol is not None) * (epochs + 100)
+    passes += plan.n_steps / options.history_spacing / 4 if options.history_spacing else 0
     summary_pays = summary_work < max(passes * (one_pass - summary_step), 1e6)
     if engine == "auto":
         saves = plan.n_steps * (one_pass - summary_step)
@@ -146,7 +146,7 @@ def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) ->
     name, summarised = _choose(problem, plan, options)
     extent = column_extent(problem) if options.scale == "range" else None
     if not summarised:
-        if options.lr is None:
+        if options.lr == "auto":
             problem.require_valid()
         passes = _data_landscape(problem, extent, model, options)
         return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options)
