@@ -4,6 +4,9 @@ A shuffled descent waits on memory, and its steps cannot be reordered. So the st
 one thread runs a leg, the other pulls the rows of the next into its own cache. The arithmetic is that of one
 thread. A leg goes to whichever thread asks first, so a thread that never starts holds nobody up.
 
+Measured on two cores, with X 3 to 10 times the cache and batches of 1 or 32, a whole fit is 1.5 times as fast at 4
+columns and 1.4 times at 20. At 100 columns and at 500 it is up to 8% slower.
+
 On a busy machine either thread may lose its core while it holds a leg, and the other must wait. That marks
 the baton as stalled, and the helper leaves the rest to the caller.
 
