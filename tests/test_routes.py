@@ -10,6 +10,9 @@ from numpy.testing import assert_allclose
 from oracles import exact, lstsq, streamed
 
 import fastgd
+from fastgd.core.design import Design, as_design
+from fastgd.core.problem import Problem
+from fastgd.core.solution import Model
 from fastgd.passes import summarise
 from fastgd.solvers import route
 from fastgd.solvers.route import Route
@@ -19,8 +22,7 @@ def forced(*routes, form=np.asarray, lapack=False):
     """A fit by the first of these routes that answers; None if none does."""
 
     def solve(X, y, **options):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(route, "choose_routes", lambda *_: list(routes))
+        with route.forcing(*routes), pytest.MonkeyPatch.context() as patch:
             patch.setattr(summarise, "_LAPACK_QR", 0 if lapack else np.inf)
             try:
                 return fastgd.fit(form(X), y, **options)
@@ -107,6 +109,74 @@ def test_every_route_gives_one_answer():
 
     check()
     assert min(answered.values()) >= 10, answered
+
+
+def shaped(n, d, density=None):
+    """A problem of this shape, which takes little memory."""
+    X = sp.random_array((n, d), density=density, rng=0) if density else np.broadcast_to(1.0, (n, d))
+    return Problem(as_design(X), np.zeros((n, 1)), None)
+
+
+@pytest.mark.parametrize(
+    ("shape", "method", "expected"),
+    [
+        ((100, 3), "auto", [Route.GRAM]),
+        ((100, 3), "qr", [Route.HOUSEHOLDER]),
+        ((5000, 89), "auto", [Route.GRAM]),
+        ((5000, 90), "auto", [Route.SINGLE_GRAM, Route.GRAM]),
+        ((5000, 90), "normal", [Route.GRAM]),
+        ((50, 200), "auto", [Route.GRAM]),
+        ((50, 201), "auto", [Route.DUAL, Route.PIVOTED_ROWS]),
+        ((50, 201), "svd", [Route.PIVOTED_ROWS]),
+        ((3000, 1000), "auto", [Route.GRAM]),
+        ((3000, 1000, 0.001), "auto", [Route.SHORT_ITERATION, Route.GRAM]),
+        ((500, 50_000, 0.001), "auto", [Route.DUAL, Route.LONG_ITERATION, Route.PIVOTED_ROWS]),
+    ],
+)
+def test_the_route_follows_the_shape(shape, method, expected):
+    assert route.choose_routes(shaped(*shape), method) == expected
+
+
+@pytest.mark.parametrize(("d", "correlation", "in_float32"), [(100, 0, True), (80, 0, False), (100, 0.999, False)])
+def test_float32_answers_where_it_pays_and_is_safe(rng, d, correlation, in_float32):
+    X = np.sqrt(1 - correlation) * rng.normal(size=(4000, d)) + np.sqrt(correlation) * rng.normal(size=(4000, 1))
+    y = X @ rng.normal(size=d) + rng.normal(size=4000)
+    solution = route.solve(Problem(as_design(X), y[:, None], None), Model(True, 0.0), "auto")
+    assert (solution.summary.gram_error > summarise.GRAM_LIMIT) == in_float32  # which no float64 factor may pass
+    assert_allclose(solution.theta[:, 0], lstsq(X, y), atol=1e-10)
+
+
+def test_forcing_ends_with_its_block(rng):
+    X, y = rng.normal(size=(30, 2)), rng.normal(size=30)
+    with route.forcing(Route.HOUSEHOLDER):
+        assert fastgd.fit(X, y).method == "qr"
+    assert fastgd.fit(X, y).method == "normal"
+
+
+class OnlyRows(Design):
+    """The least that a new kind of design must have."""
+
+    def __init__(self, X):
+        self._X, self.shape, self.precision = X, X.shape, as_design(X).precision
+
+    def rows(self, start, stop):
+        return self._X[start:stop]
+
+
+@pytest.mark.parametrize("taken", Route)
+def test_a_new_kind_of_design_gets_every_route(rng, taken):
+    n, d = (10, 40) if taken is Route.DUAL else (200, 4)
+    X, y = rng.normal(size=(n, d)), rng.normal(size=n)
+    with route.forcing(taken):
+        solution = route.solve(Problem(OnlyRows(X), y[:, None], None), Model(True, 0.0), "auto")
+    assert_allclose(solution.theta[:, 0], lstsq(X, y), atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [as_design, OnlyRows])
+def test_incomplete_rows_are_found_and_left_out(kind):
+    design = kind(np.array([[1, 2], [np.nan, 3], [4, np.inf]]))
+    assert design.incomplete_rows().tolist() == [False, True, False]
+    assert design.without(design.incomplete_rows()).dense().tolist() == [[1, 2], [4, np.inf]]
 
 
 def products_of_factors(rng):

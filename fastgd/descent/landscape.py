@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
+import scipy  # its submodules load on first use
 
 from ..core.design import BLOCK_FLOATS
 from ..core.problem import Problem
@@ -113,8 +114,6 @@ class DataLandscape(Landscape):
         return residual_norms(self._problem, self.scaling.to_caller(thetas) - self._optimum, against_y=False)
 
     def curvature(self) -> tuple[float, float]:
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
         rows, zeros = gradient_pass(self._problem, self.scaling.shift), np.zeros((self._problem.n_rows, 1))
         root = np.sqrt(self.scaling.gain)
 
@@ -125,8 +124,9 @@ class DataLandscape(Landscape):
         start = hessian_times(np.random.default_rng(0).normal(size=self.size))
         if not (start.any() and np.isfinite(start).all()):
             return 0.0, np.inf if start.any() else 0.0
-        hessian = LinearOperator((self.size, self.size), hessian_times, dtype=np.float64)
-        return 0.0, float(eigsh(hessian, k=1, v0=start, tol=1e-6, return_eigenvectors=False)[0])
+        hessian = scipy.sparse.linalg.LinearOperator((self.size, self.size), hessian_times, dtype=np.float64)
+        (greatest,) = scipy.sparse.linalg.eigsh(hessian, k=1, v0=start, tol=1e-6, return_eigenvectors=False)
+        return 0.0, float(greatest)
 
 
 def steepest_row(problem: Problem, landscape: Landscape) -> float:

@@ -1,8 +1,10 @@
 """Means and norms of columns, at O(N·d), for routes that build no factor."""
 
+from functools import singledispatch
+
 import numpy as np
 
-from ..core.design import Dense, Sparse, csr_arrays
+from ..core.design import Dense, Design, Sparse, csr_arrays
 from ..core.problem import Problem
 from ..core.summary import Moments, Summary, arithmetic_noise
 from ..errors import BadRowError
@@ -26,9 +28,17 @@ def target_moments(problem: Problem) -> Moments:
 
 def column_moments(problem: Problem) -> Moments:
     """The moments of [1 | X | y]."""
-    design = problem.design
-    if not isinstance(design, Sparse):
-        return summarise(problem, size=1).moments
+    return _column_moments(problem.design, problem)
+
+
+@singledispatch
+def _column_moments(design: Design, problem: Problem) -> Moments:
+    return summarise(problem, size=1).moments
+
+
+@_column_moments.register
+def _sparse_moments(design: Sparse, problem: Problem) -> Moments:
+    """From the stored entries alone."""
 
     def sums_about(origin: np.ndarray) -> np.ndarray:
         def advance(sums: np.ndarray, start: int, stop: int) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.problem import Problem
-from ..inputs.features import FeatureMap, Mapped
+from ..inputs.features import FeatureMap
 
 
 class Pieces(NamedTuple):
@@ -19,8 +19,7 @@ class Pieces(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> "Pieces":
         """Rows in memory are one piece."""
-        features = problem.design.features if isinstance(problem.design, Mapped) else None
-        return cls(lambda: (problem,), problem.n_rows, features)
+        return cls(lambda: (problem,), problem.n_rows, problem.design.features)
 
     def for_targets(self, targets: np.ndarray) -> "Pieces":
         return self._replace(read=lambda: (piece.for_targets(targets) for piece in self.read()))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..core.design import BLOCK_FLOATS, Sparse
 from ..core.problem import Problem
 from ..core.summary import column_norms
 
@@ -11,8 +10,7 @@ def residual_norms(problem: Problem, thetas: np.ndarray, *, against_y: bool = Tr
     """‖√w·(ŷ − y)‖, or else ‖√w·ŷ‖, for θ of shape (m, 1 + d, k). Returns (m, k)."""
     m, size, k = thetas.shape
     flat = np.ascontiguousarray(thetas.transpose(1, 0, 2)).reshape(size, m * k)
-    # Cutting rows from a sparse matrix copies them, so it goes in larger blocks.
-    step = max(BLOCK_FLOATS * (16 if isinstance(problem.design, Sparse) else 1) // (m * k), 16)
+    step = max(problem.design.product_floats // (m * k), 16)
     norms = np.zeros((m, k))
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, problem.n_rows, step):

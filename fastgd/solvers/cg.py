@@ -38,10 +38,10 @@ class _Solve:
     def __init__(self, system: Scaled, tol: float, budget: int, report: Callable[[int], object]) -> None:
         problem, moments, size = system.problem, system.moments, len(system.scale)
         self.system, self.tol, self.budget, self.report = system, tol, budget, report
-        self.level = moments.mean[size:] * system.model.intercept
+        self.y_shift = moments.mean[size:] * system.model.intercept
         spread = np.where(moments.centred[size:] > 0, moments.centred[size:], moments.uncentred[size:])
         self.spread = np.where(spread > 0, spread, 1.0)
-        targets = ((problem.y[:, t] - self.level[t]) / self.spread[t] for t in range(len(spread)))
+        targets = ((problem.y[:, t] - self.y_shift[t]) / self.spread[t] for t in range(len(spread)))
         self.runs = [Run(system, Point(np.zeros(size), y), budget) for y in targets]
 
     def _goal(self, run: Run) -> float:
@@ -72,7 +72,7 @@ class _Solve:
 
     def to_caller(self, theta: np.ndarray) -> np.ndarray:
         theta = theta * self.spread
-        theta[0] += self.level - self.system.shift @ theta[1:]
+        theta[0] += self.y_shift - self.system.shift @ theta[1:]
         return theta
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
+import scipy  # its submodules load on first use
 
 from ..kernels.conjugate import conjugate_step, curvatures
 from ..kernels.triangular import EPS
@@ -70,7 +70,8 @@ def _least_ritz_value(lengths: list[float], ratios: list[float]) -> float:
     """The least eigenvalue of the Lanczos matrix that the steps so far have built."""
     alpha, beta = np.array(lengths), np.array(ratios[:-1])
     diagonal = 1 / alpha + np.r_[0.0, beta / alpha[:-1]]
-    return eigvalsh_tridiagonal(diagonal, np.sqrt(beta) / alpha[:-1], select="i", select_range=(0, 0))[0]
+    beside = np.sqrt(beta) / alpha[:-1]
+    return scipy.linalg.eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(0, 0))[0]
 
 
 def side_by_side(system: Scaled, works: list[Work], report: Callable[[int], object]) -> None:

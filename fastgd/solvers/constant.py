@@ -4,16 +4,15 @@ import math
 
 import numpy as np
 
-from ..core.design import Dense, Sparse
+from ..core.design import Dense
 from ..core.problem import Problem
 from ..core.solution import DEFAULT_TOL, Model, Solution
+from .cg import fits_by_cg
 
 _FITTED = 1e-6  # the share of a constant that may be left over
 
 
 def _fits_ones(problem: Problem, weight: float) -> bool:
-    from .cg import fits_by_cg
-
     ones = Problem(problem.design, np.ones((problem.n_rows, 1)), problem.weights)
     return bool(fits_by_cg(ones, Model(False, 0.0), DEFAULT_TOL)[0] <= _FITTED * math.sqrt(weight))
 
@@ -22,7 +21,7 @@ def _spans_constant(problem: Problem, solution: Solution) -> bool:
     if solution.rank == solution.moments.n_rows:
         return True
     count = 4 * problem.n_features + 50
-    if problem.n_rows > 2 * count and not isinstance(problem.design, Sparse):  # a few rows usually rule it out
+    if problem.design.n_entries > 2 * count * problem.n_features:  # a few rows usually rule it out, for less work
         rows = problem.design.rows(0, count)
         rows = rows if problem.weights is None else rows[problem.weights[:count] > 0]
         if len(rows) and not _fits_ones(Problem(Dense([rows], len(rows)), rows[:, :1], None), len(rows)):

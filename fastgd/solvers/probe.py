@@ -7,9 +7,9 @@ data determine, so what is left is a random combination of those that they do no
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # its submodules load on first use
 
-from ..core.design import Sparse, as_design
+from ..core.design import as_design
 from ..core.problem import Problem
 from ..core.rank import Basis
 from ..kernels.triangular import EPS
@@ -61,7 +61,7 @@ class Probe(Run):
         """Which of [1 | X] take part in the remainder. The intercept has no part in the norm."""
         return np.r_[False, np.abs(self.u[1:]) > _EQUAL]
 
-    def _bundles(self) -> csr_array:
+    def _bundles(self) -> "scipy.sparse.csr_array":
         """Orthonormal columns, each of which bundles slopes that every dependency moves alike.
 
         The remainder is random, so where two of its entries are equal, they are in all dependencies. All the
@@ -73,10 +73,12 @@ class Probe(Run):
         starts_run = np.r_[True, np.diff(values) > np.minimum(slack[1:], slack[:-1])]
         runs = np.cumsum(starts_run) - 1
         sizes = np.bincount(runs)
-        least = max([_LEAST_RUN, *(np.sort(sizes)[::-1][_MOST_RUNS:][:1] + 1)])
+        least = _LEAST_RUN
+        if len(sizes) > _MOST_RUNS:
+            least = max(least, np.sort(sizes)[::-1][_MOST_RUNS] + 1)
         bundles = np.cumsum(starts_run | (sizes[runs] < least)) - 1
         entries = np.bincount(bundles)[bundles] ** -0.5
-        return csr_array((entries, (columns - 1, bundles)), shape=(len(scale) - 1, bundles[-1] + 1))
+        return scipy.sparse.csr_array((entries, (columns - 1, bundles)), shape=(len(scale) - 1, bundles[-1] + 1))
 
     def shortest(self, slopes: np.ndarray) -> np.ndarray | None:
         """The slopes of least norm with the same fitted values, if a small factor shows the remainder exact."""
@@ -89,9 +91,8 @@ class Probe(Run):
         rows = _distinct_rows(problem, bundles)
         if len(rows) * count**2 > _MOST_WORK:
             return None
-        design = problem.design
-        bundled = as_design((design.csr if isinstance(design, Sparse) else design.dense())[rows] @ bundles)
-        bundled.precision = np.full(count, EPS / 8)  # one rounding: anything more may be signal
+        one_rounding = np.full(count, EPS / 8)  # anything more may be signal
+        bundled = as_design(problem.design.matrix()[rows] @ bundles).with_precision(one_rounding)
         summary = summarise(Problem(bundled, np.zeros((len(rows), 1)), None), limit=0)
         summary = summary if self.system.model.intercept else summary.through_origin()
         triangle = summary.factor[1:, 1 : summary.size]
@@ -113,7 +114,7 @@ def dependencies_through(
     return directions[:, lengths > _GONE] * system.scale[:, None]
 
 
-def _distinct_rows(problem: Problem, bundles: csr_array) -> np.ndarray:
+def _distinct_rows(problem: Problem, bundles: "scipy.sparse.csr_array") -> np.ndarray:
     """One row of positive weight for each different row of X @ bundles, told apart by a random combination."""
     mixture = np.random.default_rng(0).uniform(1, 2, bundles.shape[1])
     marks = problem.design.times((bundles @ mixture)[:, None])[:, 0]

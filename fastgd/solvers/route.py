@@ -1,31 +1,24 @@
-"""Choose the route to the optimum from the shape of the problem."""
+"""Choose the route to the optimum from the shape of the problem, and take it.
 
+A new route is a member of `Route`, a line in `choose_routes` that says when, and a case in `_take`.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from enum import Enum, auto
 
-from ..core.design import Sparse
 from ..core.problem import Problem
 from ..core.solution import DEFAULT_TOL, Model, Solution
 from ..errors import Message, Option
 from ..passes.summarise import GRAM_LIMIT, SINGLE_LIMIT, factor_floats, summarise
 from ..support import memory
+from . import cg, costs
+from .constant import with_constant_judged
+from .costs import factor_work, pass_work
 from .direct import solve_in_single, solve_summary
 from .wide import solve_by_pivoting, solve_dual
-
-_NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
-_TYPICAL_STEPS = 100
-_SINGLE_FROM, _SINGLE_ENTRIES = 90, 2**18  # from here a float32 Gram matrix saves more than its refinement costs
-_MOST_DENSE_FLOATS = 2**23  # of a sparse X made dense, before iterating is tried
-
-
-def pass_work(problem: Problem) -> float:
-    """Rough nanoseconds for one gradient."""
-    per_entry = 1.0 if isinstance(problem.design, Sparse) else 0.25
-    return problem.y.shape[1] * (per_entry * problem.design.n_entries + problem.n_rows + 5 * problem.width) + 3e4
-
-
-def factor_work(n_rows: int, n_columns: int) -> float:
-    """Rough nanoseconds for a Gram matrix and its factor."""
-    return (n_rows + n_columns / 2) * n_columns * (0.5 + n_columns / 80)
 
 
 class Route(Enum):
@@ -40,66 +33,95 @@ class Route(Enum):
     LONG_ITERATION = auto()
 
 
+_forced: ContextVar[Sequence[Route]] = ContextVar("forced routes", default=())
+
+
+@contextlib.contextmanager
+def forcing(*routes: Route) -> Iterator[None]:
+    """Within it exact fits try these routes, whatever their shape. That is how routes are compared and timed."""
+    token = _forced.set(routes)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
 def _factor_routes(problem: Problem, method: str, limit: float) -> list[Route]:
     n, d = problem.design.shape
-    if d > max(n, _NARROW):
+    if d > max(n, costs.NARROW):
         return [Route.PIVOTED_ROWS] if method in ("qr", "svd") else [Route.DUAL, Route.PIVOTED_ROWS]
     if method in ("qr", "svd"):
         return [Route.HOUSEHOLDER]
-    single_pays = d >= _SINGLE_FROM * problem.y.shape[1] ** 0.5 and n >= 4 * d and n * d > _SINGLE_ENTRIES
-    if single_pays and method == "auto" and limit >= SINGLE_LIMIT and memory.fits(factor_floats(d, problem.width)):
+    may_round = method == "auto" and limit >= SINGLE_LIMIT
+    if may_round and costs.single_pays(problem) and memory.fits(factor_floats(d, problem.width)):
         return [Route.SINGLE_GRAM, Route.GRAM]
     return [Route.GRAM]
 
 
-def _direct_work(problem: Problem) -> float:
-    n, d = problem.design.shape
-    sparse_dual = isinstance(problem.design, Sparse) and n < d
-    return factor_work(n if sparse_dual else max(n, d), min(n, d))
-
-
 def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_LIMIT) -> list[Route]:
     """The routes to try, in order. `limit` is the error that the solution's factor may have."""
-    n, d = problem.design.shape
-    sparse, side = isinstance(problem.design, Sparse), min(n, d)
+    design, kind = problem.design, costs.of_kind(problem.design)
+    n, d = design.shape
     by_factor = _factor_routes(problem, method, limit)
-    if method != "auto" or (d <= _NARROW and not sparse):
+    if method != "auto" or d <= kind.always_factored:
         return by_factor
+    side = min(n, d)
     if not memory.fits(factor_floats(side, side)):
         return [Route.LONG_ITERATION]
-    if sparse and Route.DUAL in by_factor and n * min(d, problem.design.n_entries) > _MOST_DENSE_FLOATS:
+    if Route.DUAL in by_factor and n * min(d, design.n_entries) > kind.most_pivoted_floats:
         by_factor = [Route.DUAL, Route.LONG_ITERATION, Route.PIVOTED_ROWS]
-    # A factor also gives standard errors, so it is worth a few seconds of dense work.
-    if _direct_work(problem) > max(3e7 if sparse else 5e9, _TYPICAL_STEPS * pass_work(problem)):
+    if costs.direct_work(problem) > max(kind.factor_allowance, costs.TYPICAL_STEPS * pass_work(problem)):
         return [Route.SHORT_ITERATION, *by_factor]
     return by_factor
 
 
-def _iterate(problem: Problem, model: Model, long: bool) -> Solution | None:
-    from .cg import MOST_STEPS, solve_cg
+def choose_descent(problem: Problem, engine: str, descent: costs.Descent) -> tuple[str, bool]:
+    """The engine, if that is left to "auto", and whether the descent should build a summary."""
+    size = 1 + problem.n_features
+    summary_work = factor_work(problem.n_rows, size) if memory.fits(factor_floats(size, size)) else math.inf
+    saved_per_pass = pass_work(problem) - costs.summary_step_work(problem)
+    summary_pays = summary_work < max(descent.passes_beside_steps() * saved_per_pass, costs.NEGLIGIBLE_WORK)
+    if engine == "auto":
+        still_to_repay = 0.0 if summary_pays else summary_work
+        engine = "gram" if descent.full_batch and descent.n_steps * saved_per_pass > still_to_repay else "numba"
+    return engine, summary_pays or engine == "gram"
 
-    budget = min(int(_direct_work(problem) / pass_work(problem)) + _TYPICAL_STEPS, MOST_STEPS)
-    solution = solve_cg(problem, model, DEFAULT_TOL, MOST_STEPS if long else budget)
+
+def summary_pays_for_costs(problem: Problem, n_thetas: int) -> bool:
+    """Whether J at this many θs comes sooner from a summary than from the rows."""
+    if n_thetas <= costs.FEW_THETAS:
+        return False
+    return factor_work(problem.n_rows + n_thetas, 1 + problem.n_features) < costs.residuals_work(problem, n_thetas)
+
+
+def _iterate(problem: Problem, model: Model, budget: int) -> Solution | None:
+    solution = cg.solve_cg(problem, model, DEFAULT_TOL, budget)
     return solution if solution.converged else None
+
+
+def _take(route: Route, problem: Problem, model: Model, method: str, limit: float) -> Solution | None:
+    match route:
+        case Route.GRAM:
+            return solve_summary(summarise(problem, min(limit, GRAM_LIMIT)), model, problem)
+        case Route.SINGLE_GRAM:
+            return solve_in_single(problem, model)
+        case Route.HOUSEHOLDER:
+            return solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
+        case Route.DUAL:
+            return solve_dual(problem, model)
+        case Route.PIVOTED_ROWS:
+            return solve_by_pivoting(problem, model)
+        case Route.SHORT_ITERATION:
+            steps = int(costs.direct_work(problem) / pass_work(problem)) + costs.TYPICAL_STEPS
+            return _iterate(problem, model, min(steps, cg.MOST_STEPS))
+        case Route.LONG_ITERATION:
+            return _iterate(problem, model, cg.MOST_STEPS)
 
 
 def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: float = SINGLE_LIMIT) -> Solution:
     """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
-    for route in choose_routes(problem, method, limit):
-        match route:
-            case Route.SINGLE_GRAM:
-                solution = solve_in_single(problem, model)
-            case Route.GRAM:
-                solution = solve_summary(summarise(problem, min(limit, GRAM_LIMIT)), model, problem)
-            case Route.HOUSEHOLDER:
-                solution = solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
-            case Route.DUAL:
-                solution = solve_dual(problem, model)
-            case Route.PIVOTED_ROWS:
-                solution = solve_by_pivoting(problem, model)
-            case Route.SHORT_ITERATION | Route.LONG_ITERATION:
-                solution = _iterate(problem, model, long=route is Route.LONG_ITERATION)
-        if solution:
+    for route in _forced.get() or choose_routes(problem, method, limit):
+        if solution := _take(route, problem, model, method, limit):
             return solution
     advice = (
         "X is too ill-conditioned for conjugate gradients, and a factor of "
@@ -107,3 +129,14 @@ def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: f
         "collinear ones to like units, add a ridge, or use "
     )
     raise ValueError(Message(advice, Option("method", "cg")))
+
+
+def solve(
+    problem: Problem, model: Model, method: str, tol: float | None = None, limit: float = SINGLE_LIMIT
+) -> Solution:
+    """The finished solution by any method but descent. Only "cg" reads `tol`, and only it may be unconverged."""
+    if method == "cg":
+        solution = cg.solve_cg(problem, model, tol or DEFAULT_TOL)
+    else:
+        solution = solve_exactly(problem, model, method, limit)
+    return with_constant_judged(solution, problem, model)

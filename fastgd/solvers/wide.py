@@ -1,11 +1,8 @@
 """Problems with more columns than rows, at the cost of N × N."""
 
-from typing import Any
-
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.design import Sparse
 from ..core.problem import Problem
 from ..core.significance import Centred, Noise, split_by_target
 from ..core.solution import Model, Solution
@@ -15,13 +12,15 @@ from ..passes.moments import column_moments
 from ..passes.summarise import GRAM_LIMIT
 from ..support import memory
 
+_REMEDY = Message("Use ", Option("method", "cg"), ".")
+
 
 class _Wide:
     """The weighted rows of positive weight, in units of the longest column. `centre` takes the intercept out."""
 
     def __init__(self, problem: Problem, model: Model) -> None:
         design, (n, d) = problem.design, problem.design.shape
-        floats = 4 * n * n + (0 if isinstance(design, Sparse) else n * d)
+        floats = 4 * n * n + design.n_dense_entries
         memory.require(floats, f"An exact fit of {n:,} rows and {d:,} columns", _REMEDY)
         self.moments = moments = column_moments(problem)
         mean = moments.mean if model.intercept else np.zeros_like(moments.mean)
@@ -30,18 +29,14 @@ class _Wide:
         present = np.flatnonzero(roots)
         roots = roots[present, None]
         self.unit = max((moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max(), 1e-300)
-        if isinstance(design, Sparse):
-            self.rows: Any = design.shifted(self._x_mean)[0][present].multiply(roots / self.unit).tocsr()
-        else:
-            self.rows = design.rows(0, n)[present]
-            self.rows -= self._x_mean
-            self.rows *= roots / self.unit
+        self.design = design.scaled_rows(present, roots[:, 0] / self.unit, self._x_mean)
+        self.rows = self.design.matrix()
         self.targets = (problem.y[present] - self._y_mean) * roots
-        self.level = roots[:, 0] / column_norms(roots) * model.intercept
+        self.constant = roots[:, 0] / column_norms(roots) * model.intercept  # the intercept's column, of length 1
         self.ridge = model.ridge / self.unit / self.unit
 
     def centre(self, matrix: np.ndarray) -> np.ndarray:
-        return matrix - np.outer(self.level, self.level @ matrix)
+        return matrix - np.outer(self.constant, self.constant @ matrix)
 
     def solution(self, slopes: np.ndarray, method: str, rank: int) -> Solution:
         residual = column_norms(self.centre(self.targets - self.rows @ slopes))
@@ -50,18 +45,14 @@ class _Wide:
         return Solution(theta, residual, self.moments, method, rank=None if self.ridge else rank)
 
 
-_REMEDY = Message("Use ", Option("method", "cg"), ".")
-
-
 def solve_dual(problem: Problem, model: Model) -> Solution | None:
     """Slopes Aᵀ(AAᵀ + ridge)⁻¹b for the centred rows A, which have the least norm. None if ill-conditioned."""
     wide = _Wide(problem, model)
-    rows, level, ridge = wide.rows, wide.level, wide.ridge
-    kernel = rows @ rows.T
-    kernel = kernel if isinstance(kernel, np.ndarray) else kernel.toarray()
+    rows, constant, ridge = wide.rows, wide.constant, wide.ridge
+    kernel = wide.design.row_products()
     norm = np.abs(kernel).sum(axis=0).max() + ridge
     kernel = wide.centre(wide.centre(kernel).T)
-    kernel += np.outer(level, level * kernel.diagonal().mean())  # centring left this direction empty
+    kernel += np.outer(constant, constant * kernel.diagonal().mean())  # centring left this direction empty
     kernel[np.diag_indices_from(kernel)] += ridge
     upper, failed = scipy.linalg.lapack.dpotrf(kernel.T, overwrite_a=True)
     noise = wide.moments.noise[1 : 1 + problem.n_features].max() / wide.unit
@@ -80,10 +71,9 @@ def solve_by_pivoting(problem: Problem, model: Model) -> Solution:
     """The least-norm slopes from pivoted QR of the rows themselves, which may depend on each other."""
     problem = problem.trusting_whole_numbers()
     wide = _Wide(problem, model)
-    (n, d), k, sparse = wide.rows.shape, wide.targets.shape[1], not isinstance(wide.rows, np.ndarray)
-    used = np.unique(wide.rows.indices) if sparse else np.arange(d)
+    (n, d), k, used = wide.design.shape, wide.targets.shape[1], wide.design.used_columns()
     memory.require(5 * n * len(used), f"A dense factor of {n:,} rows and {len(used):,} columns", _REMEDY)
-    columns = wide.centre(wide.rows[:, used].toarray() if sparse else wide.rows)
+    columns = wide.centre(wide.design.used_block())
     noise = Noise(*(part / wide.unit for part in Noise.of(wide.moments, 1 + used, problem.design.precision[used])))
     data = Centred(columns, wide.targets, np.zeros(k), noise, wide.moments.noise[1 + d :], n)
     splits, slopes = split_by_target(data, penalised=model.ridge > 0), np.zeros((d, k))

@@ -4,33 +4,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..core.design import Dense, Design, Sparse
 from ..core.problem import Problem
-from ..inputs.features import Mapped
 from ..passes.summarise import summarise
 from ..support import memory
 
 _ROWS_PER_COLUMN = 4  # from here the rows' own work outweighs the factor's
 
 
-def _joined_designs(designs: list[Design]) -> Design:
-    first = designs[0]
-    if isinstance(first, Mapped):
-        sources = [design.source for design in designs if isinstance(design, Mapped)]
-        return Mapped(_joined_designs(sources), first.features, first.n_plain)
-    joined: Design
-    if isinstance(first, Sparse):
-        from scipy.sparse import vstack
-
-        joined = Sparse(vstack([design.csr for design in designs if isinstance(design, Sparse)]))
-    else:
-        rows = np.concatenate([design.rows(0, design.shape[0]) for design in designs])
-        joined = Dense([rows], len(rows))
-    return joined.with_precision(np.max([design.precision for design in designs], axis=0))
-
-
 def _joined(problems: list[Problem]) -> Problem:
-    design = _joined_designs([problem.design for problem in problems])
+    design = problems[0].design.stacked_on([problem.design for problem in problems[1:]])
     y = np.concatenate([problem.y for problem in problems])
     weights = None if problems[0].weights is None else np.concatenate([problem.weight_vector() for problem in problems])
     return Problem(design, y, weights)
