@@ -8,7 +8,8 @@ from .errors import ConvergenceWarning, DivergenceError
 if TYPE_CHECKING:
     from . import plot as plot
     from .estimator import LinearRegression as LinearRegression
-    from .fitting import cost, fit
+    from .fitting.cost import cost
+    from .fitting.single import fit
     from .inputs.features import GaussianBasis, Polynomial
     from .results.fit import Fit, load
     from .sources.accumulator import Accumulator
@@ -33,8 +34,8 @@ _HOMES = {
     "GaussianBasis": ".inputs.features",
     "LinearRegression": ".estimator",
     "Polynomial": ".inputs.features",
-    "cost": ".fitting",
-    "fit": ".fitting",
+    "cost": ".fitting.cost",
+    "fit": ".fitting.single",
     "load": ".results.fit",
 }
 

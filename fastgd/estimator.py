@@ -12,14 +12,18 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
-from .core.design import as_design
-from .fitting import can_stream, fit, fit_to_resume
+from .fitting.options import checked_options
+from .fitting.single import fit_to_resume, fit_with
+from .inputs.encoder import Encoder
 from .inputs.features import FeatureMap
-from .inputs.frames import Frame
 from .inputs.integers import LARGE, LargeIntegers
-from .results.fit import Fit, design_for, predicted, with_input_names
+from .inputs.reading import Data
+from .inputs.table import Table
+from .results.fit import Fit, with_encoder
+from .results.predictor import Predictor
 from .sources.accumulator import Accumulator, resumed
 from .support.checks import real_array
+from .support.choices import EXACT_METHODS
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
 _INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}
@@ -35,8 +39,8 @@ def _refuse_masks(**arguments: Any) -> None:
 
 def _refuse_rounded_integers(table: Any) -> None:
     """scikit-learn's checks have rounded those that stand beside floats, so the table itself must tell."""
-    frame = Frame(table)
-    if large := frame.large_columns(list(frame.columns), 0):
+    columns = Table(table)
+    if large := columns.large_columns(list(columns.columns), 0):
         LargeIntegers.of(large).require_innocent()
 
 
@@ -96,7 +100,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
         if hasattr(self, "feature_names_in_"):
-            result = with_input_names(result, list(self.feature_names_in_))
+            result = with_encoder(result, result.record.encoder.renamed(list(self.feature_names_in_)))
         self.fit_, self._accumulator = result, accumulator
         self.coef_ = np.array(result.coef.T)
         self.intercept_ = np.array(result.intercept)[()] if result.fit_intercept else 0.0
@@ -106,17 +110,17 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         X, y = self._validated(X, y, reset=True)
-        if can_stream(options := self._options()):
-            return self._adopt(fit_to_resume(X, y, sample_weight, options), None)
-        return self._adopt(fit(X, y, sample_weight=sample_weight, **options), None)
+        options, data = checked_options(**self._options()), Data(X, y, sample_weight)
+        return self._adopt(fit_to_resume(options, data) if options.can_stream else fit_with(options, data), None)
 
-    @available_if(lambda estimator: can_stream(estimator._options()))
+    @available_if(lambda estimator: estimator.method in EXACT_METHODS)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
+        checked_options(**self._options())
         started = hasattr(self, "fit_")
         X, y = self._validated(X, y, reset=not started)
         if started:
-            accumulator = self._accumulator or resumed(self.fit_, self.method)
+            accumulator = self._accumulator or resumed(self.fit_.record, self.method)
         else:
             accumulator = Accumulator(self.features, method=self.method)
         accumulator.update(X, y, sample_weight)
@@ -127,9 +131,10 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         _refuse_masks(X=X)
         X = validate_data(self, X, reset=False, **_INPUT_RULES)
         # Scripts set coef_ and intercept_ by hand, so these decide, not the fit.
-        design = design_for(self.fit_, X) if hasattr(self, "fit_") else as_design(X)
-        prediction = predicted(design, np.atleast_2d(self.coef_).T.astype(np.float64), self.intercept_)
-        return prediction[:, 0] if np.ndim(self.coef_) == 1 else prediction
+        slopes = np.atleast_2d(self.coef_).T
+        theta = np.vstack([np.broadcast_to(self.intercept_, slopes.shape[1]), slopes], dtype=np.float64)
+        encoder = self.fit_.record.encoder if hasattr(self, "fit_") else Encoder(len(slopes), flat=True)
+        return Predictor(encoder._replace(flat=np.ndim(self.coef_) == 1), theta).predict(X)
 
     @property
     def rank_(self) -> int | None:

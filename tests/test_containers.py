@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import lstsq, problem, with_ones
 
 import fastgd
-from fastgd.inputs.reading import new_schema, prediction_weights, read_problem
 
 
 class Exporting:
@@ -98,18 +97,18 @@ def test_names_that_cannot_be_matched_are_refused(table, form):
 
 def test_weights_at_predict_follow_the_rules_of_fit(table):
     table["w"] = np.linspace(1, 2, 60)
-    schema, _, _ = read_problem(new_schema(None, "raise"), table, "y", "w")
+    read = fastgd.fit(table, "y", sample_weight="w").predictor.read
     turned = table.sort_values("a")
     for X, weights in ((turned, "w"), (pl.from_pandas(turned), "w"), (turned, turned.w), (turned, turned[["w"]])):
-        assert_array_equal(prediction_weights(schema, X, weights), turned.w, strict=True)
-    assert_array_equal(prediction_weights(schema, table.iloc[59], "w"), [2])
-    assert prediction_weights(schema, table, None) is None
+        assert_array_equal(read(X, weights).weights, turned.w, strict=True)
+    assert_array_equal(read(table.iloc[59], "w").weights, [2])
+    assert_array_equal(read(table).weights, 1)
     with pytest.raises(ValueError, match="indexes of X and sample_weight differ"):
-        prediction_weights(schema, turned, table.w)
+        read(turned, table.w)
     with pytest.raises(TypeError, match="not a data frame"):
-        prediction_weights(schema, np.ones((3, 2)), "w")
+        read(np.ones((3, 2)), "w")
     with pytest.raises(ValueError, match="NaN at row 1"):
-        prediction_weights(schema, table[:2], [1, np.nan])
+        read(table[:2], [1, np.nan])
     with pytest.raises(ValueError, match="indexes of y and sample_weight differ"):
         fastgd.fit(table[["a"]].to_numpy(), table.y, sample_weight=turned.w)
 

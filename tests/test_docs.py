@@ -6,7 +6,7 @@ import re
 import pytest
 from oracles import ROOT
 
-from fastgd import fitting
+from fastgd.fitting import cost, single
 from fastgd.inputs import features
 from fastgd.sources import accumulator
 
@@ -24,7 +24,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     assert "Fit of y" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("module", [features, fitting, accumulator])
+@pytest.mark.parametrize("module", [features, cost, single, accumulator])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

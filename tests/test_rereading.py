@@ -10,8 +10,9 @@ from oracles import EXACT, conditioned, exact, lstsq, problem, scaled_error
 
 import fastgd
 from fastgd.errors import BadRowError, spelled
-from fastgd.sources import batches
-from fastgd.sources.rereading import fit_chunks
+from fastgd.fitting.options import checked_options
+from fastgd.inputs.reading import Data
+from fastgd.sources import batches, rereading
 
 NIST = "Norris Pontius NoInt1 NoInt2 Filip Longley Wampler1 Wampler2 Wampler3 Wampler4 Wampler5"
 LEVELS = {"kind": ["a", "b", "c"]}
@@ -39,6 +40,11 @@ def short_chunks(request, monkeypatch):
 
 def table_of(X, y, **others):
     return pl.DataFrame({f"x{j}": column for j, column in enumerate(X.T)} | {"y": y} | others)
+
+
+def fit_chunks(tables, target, weights=None, **options):
+    recipe, model, method, *_ = checked_options(**options)
+    return rereading.fit_chunks(lambda: (Data(table, target, weights) for table in tables()), recipe, model, method)
 
 
 def assert_as_in_memory(chunks, weights=None, **options):

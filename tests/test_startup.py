@@ -13,7 +13,7 @@ def modules_after(code):
 
 
 def test_the_light_modules_need_no_numpy():
-    code = "import fastgd.support.choices, fastgd.errors, fastgd.support.files, fastgd.support.names, fastgd.support.progress; dir(fastgd)"
+    code = "import fastgd.errors; from fastgd.support import choices, files, names, progress; dir(fastgd)"
     assert not {"numpy", "numba", "scipy"} & modules_after(code)
 
 

@@ -57,10 +57,12 @@ def test_every_field_in_memory_is_saved(rng, tmp_path):
         return value
 
     fit = full_fit(rng, fastgd.Polynomial(2))
-    fit = fastgd.Fit(fit._solution._replace(spans_constant=True, rank=3), fit._model, fit._schema, 4)
+    fit = fastgd.Fit(
+        fit.record._replace(solution=fit.record.solution._replace(spans_constant=True, rank=3), n_dropped=4)
+    )
     fit.save(tmp_path / "fit.json")
     loaded = fastgd.load(tmp_path / "fit.json")
-    assert (fit._schema.no_baseline, fit._schema.booleans) == ("kind", ["flag"])
+    assert (fit.record.encoder.no_baseline, fit.record.encoder.booleans) == ("kind", ["flag"])
     for ours, theirs in zip(loaded.__reduce__()[1], fit.__reduce__()[1], strict=True):
         np.testing.assert_equal(unpacked(ours), unpacked(theirs))
 

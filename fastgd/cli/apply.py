@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from ..errors import BadRowError
-from ..results.fit import Fit, load, schema_of, score_chunks, with_missing
+from ..inputs.reading import Data
+from ..results.fit import Fit, load, with_encoder
 from ..support.names import matching
 from .arguments import dialect_of
 from .faults import Job, listing_all_faults
@@ -24,7 +25,8 @@ _EXACT_UP_TO = 2**53
 
 def _model(flags: argparse.Namespace) -> Fit:
     model = load(flags.model)
-    return with_missing(model, flags.missing == "drop") if flags.missing else model
+    encoder = model.record.encoder._replace(drop_missing=flags.missing == "drop")
+    return with_encoder(model, encoder) if flags.missing else model
 
 
 def _matched(source: Source, model: Fit, targets: list[str], others: list[str]) -> dict[str, str]:
@@ -32,7 +34,7 @@ def _matched(source: Source, model: Fit, targets: list[str], others: list[str]) 
     if model.input_names is None:  # a fit of arrays takes the columns in their order
         named = source.find(targets) if len(matching(targets, source.columns)) == len(targets) else []
         columns = [name for name in source.columns if name not in others + named]
-        if len(columns) != schema_of(model).n_inputs + len(targets) - len(
+        if len(columns) != model.record.encoder.n_inputs + len(targets) - len(
             named
         ):  # then the kept columns are inputs too
             columns = [name for name in source.columns if name not in named]
@@ -96,7 +98,7 @@ def run_predict(flags: argparse.Namespace) -> None:
         values = np.column_stack(result if flags.interval else [result])
         return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(_number_column, names, values.T)])
 
-    job = Job(source, types, schema_of(model).drop_missing, keep_empty_rows=True)
+    job = Job(source, types, model.record.encoder.drop_missing, keep_empty_rows=True)
     with listing_all_faults(job):
         tables = map(predicted, source.chunks(types, kept, keep_empty_rows=True))
         first = list(itertools.islice(tables, 1))  # most errors come before anything is written
@@ -115,12 +117,12 @@ def run_score(flags: argparse.Namespace) -> None:
     inputs = {name: found for name, found in columns.items() if name not in targets}
     outputs = dict(zip(model.target_names, (columns[name] for name in targets), strict=True))
 
-    def chunks() -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.Series | None]]:
+    def chunks() -> Iterator[Data]:
         for table in passes:
-            yield _renamed(table, inputs), _renamed(table, outputs), table[weights[0]] if weights else None
+            yield Data(_renamed(table, inputs), _renamed(table, outputs), table[weights[0]] if weights else None)
 
-    with listing_all_faults(Job(source, passes.types, schema_of(model).drop_missing)), passes.locating_errors():
-        score = score_chunks(model, chunks())
+    with listing_all_faults(Job(source, passes.types, model.record.encoder.drop_missing)), passes.locating_errors():
+        score = model.predictor.score(chunks())
     left_out = source.left_out(list(passes.types))
     if flags.json:
         figures = {"r2": score.r2, "mse": score.mse, "rmse": np.sqrt(score.mse)}

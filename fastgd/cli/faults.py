@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ..errors import BadRowError, DivergenceError
 from ..inputs.categories import read_text
-from ..inputs.frames import Frame
+from ..inputs.table import Table
 from ..inputs.text import Text, looks_numeric
 from .reading.cells import decimal_mark, is_number
 from .reading.chunk import Chunk, Types
@@ -82,7 +81,7 @@ class _Column:
         self._gaps.add(source, chunk, absent.arg_true())
         if self._dtype == pl.String and self._is_optional and self.name not in self._job.declared:
             if not self._text.has_too_many_levels:
-                self._text = self._text.merge(read_text(Frame(values)[self.name], np.zeros(len(values), bool)))
+                self._text = self._text.merge(read_text(Table(values)[self.name]))
             if len(self._values) <= _MOST_LEVELS:
                 self._values.update(values.drop_nulls().unique().head(_MOST_LEVELS + 1))
         self._n_rows += len(values)

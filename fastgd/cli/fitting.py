@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..fitting import DESCENT_OPTIONS, can_stream, fit
+from ..fitting.options import Options, checked_options
+from ..fitting.single import fit_with
+from ..inputs.categories import declared_levels
 from ..inputs.features import Polynomial
-from ..inputs.reading import new_schema
+from ..inputs.reading import Data
+from ..inputs.recipe import Recipe
 from ..results.fit import Fit
 from ..sources.rereading import fit_chunks
 from ..sources.survey import all_levels, needs_survey, survey
@@ -23,6 +26,10 @@ from .reading.cells import are_plain_numbers
 from .reading.source import Source
 
 HELD_BYTES = 2**24
+_OPTIONS_AS_FLAGS = (
+    "method", "missing", "ridge", "fit_intercept", "tol",
+    "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0",
+)  # fmt: skip
 _PLOT_ROWS = 20_000
 _MOST_STREAMED_LEVELS = 2000  # beyond this, a sparse fit in memory costs less than a dense factor
 
@@ -49,19 +56,23 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
         raise error
 
 
-def _reporting(passes: Passes) -> Iterator[pl.DataFrame]:
+def _chunks(passes: Passes, roles: Roles) -> Iterator[Data]:
     with showing(None), progress_bar(None, "row") as report:
         for table in passes:
-            yield table
+            yield Data(table, roles.target, roles.weights)
             report(len(table))
 
 
-def _levels(passes: Passes, roles: Roles, missing: str) -> dict[str, list[Any]]:
-    named = roles.target, roles.weights, roles.categorical
-    if not needs_survey(passes.empty(), *named):
+def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]]:
+    if not needs_survey(recipe, Data(passes.empty(), roles.target, roles.weights)):
         return {}
-    schema = new_schema(None, missing)
-    return all_levels(survey(schema, table, *named) for table in _reporting(passes))
+    return all_levels(survey(recipe, chunk) for chunk in _chunks(passes, roles))
+
+
+def _options(roles: Roles, flags: argparse.Namespace) -> Options:
+    features = None if flags.degree is None else Polynomial(flags.degree)
+    alike = {name: getattr(flags, name) for name in _OPTIONS_AS_FLAGS}
+    return checked_options(features=features, categorical=roles.categorical, history=bool(flags.gif), **alike)
 
 
 def _with_codes_as_numbers(
@@ -78,24 +89,20 @@ def _with_codes_as_numbers(
 
 def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> tuple[Fit, Passes]:
     """The fit, and the passes that give the columns as it reads them."""
-    job = _job(source, passes, roles, flags)
+    options, job = _options(roles, flags), _job(source, passes, roles, flags)
     _require_clear_roles(source, job, roles, flags)
-    features = None if flags.degree is None else Polynomial(flags.degree)
-    descent: dict[str, Any] = {name: getattr(flags, name, None) for name in (*DESCENT_OPTIONS, "tol")}
-    descent["history"] = bool(flags.gif)
-    options = {name: getattr(flags, name) for name in ("missing", "method", "ridge", "fit_intercept")}
-
     # A table with about as many columns as rows is no larger than its factor.
-    factor_bytes = 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2
+    most_held = max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2)
     with listing_all_faults(job):
-        passes.hold(max(HELD_BYTES, factor_bytes) if can_stream(options | descent) else math.inf)
-        passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, flags.missing))
-        options |= {"features": features, "categorical": levels}
-        streams = can_stream(options | descent) and sum(map(len, levels.values())) <= _MOST_STREAMED_LEVELS
+        passes.hold(most_held if options.can_stream else math.inf)
+        passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, options.recipe))
+        recipe = options.recipe._replace(categorical=declared_levels(levels))
+        streams = options.can_stream and sum(map(len, levels.values())) <= _MOST_STREAMED_LEVELS
         with passes.locating_errors():
-            if passes.hold(max(HELD_BYTES, factor_bytes) if streams else math.inf):
-                return fit(passes.table(), roles.target, sample_weight=roles.weights, **options, **descent), passes
-            return fit_chunks(lambda: _reporting(passes), roles.target, roles.weights, **options), passes
+            if passes.hold(most_held if streams else math.inf):
+                data = Data(passes.table(), roles.target, roles.weights)
+                return fit_with(options._replace(recipe=recipe), data), passes
+            return fit_chunks(lambda: _chunks(passes, roles), recipe, options.model, options.method), passes
 
 
 def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""`fit` and `cost`: check the options, read the input, call a solver and build the result."""
+"""`fit`."""
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -6,42 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .core.design import library_of
-from .core.solution import DEFAULT_TOL, Model
-from .descent.landscape import SummaryLandscape
-from .descent.options import descent_options
-from .descent.scaling import unscaled
-from .descent.solve import descend_on_summary, solve_by_descent
-from .errors import ConvergenceWarning, DivergenceError, Message, Option, OptionName
-from .inputs.encoder import Schema
-from .inputs.features import FeatureMap
-from .inputs.reading import new_schema, read_problem
-from .passes.moments import target_moments
-from .passes.residuals import residual_norms
-from .passes.summarise import RESUME_LIMIT
-from .results.fit import Fit
-from .solvers.constant import with_constant_judged
-from .solvers.direct import solve_summary, standalone_summary
-from .solvers.route import factor_work, pass_work, solve_exactly
-from .support import checks
-from .support.choices import EXACT_METHODS, METHODS
-from .support.progress import showing
-
-DESCENT_OPTIONS = (
-    "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0", "history",
-)  # fmt: skip
-
-
-def can_stream(options: Mapping[str, Any]) -> bool:
-    """Whether these options of `fit` ask for no more than an `Accumulator` can do."""
-    values = (options[name] for name in (*DESCENT_OPTIONS, "tol"))
-    return options["method"] in EXACT_METHODS and all(value is None or value is False for value in values)
-
-
-def _model_and_schema(fit_intercept: Any, ridge: Any, features: Any, missing: Any) -> tuple[Model, Schema]:
-    model = Model.checked(fit_intercept, ridge)
-    schema = new_schema(features, missing)
-    return model, schema._replace(features=features.beside_intercept()) if features and model.intercept else schema
+from ..core.design import library_of
+from ..core.solution import DEFAULT_TOL
+from ..descent.solve import Divergence, descend_on_summary, solve_by_descent
+from ..errors import ConvergenceWarning, DivergenceError, Message, Option
+from ..inputs.features import FeatureMap
+from ..inputs.reading import Data, read_all
+from ..passes.summarise import RESUME_LIMIT
+from ..results.fit import Fit
+from ..results.record import Record
+from ..solvers.constant import with_constant_judged
+from ..solvers.direct import solve_summary
+from ..solvers.route import solve
+from ..support.progress import showing
+from .options import Options, checked_options
 
 
 def _unconverged(method: str, tol: float, n_steps: int | None) -> Message:
@@ -111,102 +89,67 @@ def fit(
         DivergenceError: The descent blew up.
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
-    checks.choice(method, "method", METHODS)
-    model, schema = _model_and_schema(fit_intercept, ridge, features, missing)
-    if progress is not None:
-        progress = checks.flag(progress, "progress")
-    if tol is not None:
-        if method not in ("gd", "cg"):
-            conflict = Message(OptionName("tol"), " stops an iteration, but ", Option("method", method), " is exact")
-            raise ValueError(Message(conflict, ". Add ", Option("method", "gd"), " or ", Option("method", "cg")))
-        tol = checks.number(tol, "tol")
-    values = engine, lr, schedule, n_iter, epochs, batch_size, shuffle, seed, scale, theta0
-    given = {name: value for name, value in zip(DESCENT_OPTIONS, values, strict=False) if value is not None}
-    if history is not False and history is not None:
-        given["history"] = history
-    if given and method != "gd":
-        names = Message.joined(", ", map(OptionName, given))
-        raise ValueError(Message(names, ": only gradient descent takes this. Add ", Option("method", "gd")))
-    options = descent_options(tol, **given) if method == "gd" else None
-
-    divergence = None
-    with showing(progress):
-        if type(X) is not np.ndarray and library_of(X) == "dask":
-            from .sources.distributed import summarise_collection
-
-            total = summarise_collection(schema, X, y, sample_weight, categorical, method, options)
-            schema, summary, extent = total.for_model(model)
-            n_dropped = total.audit.n_dropped
-            if options:
-                solution, divergence = descend_on_summary(summary, extent, model, options)
-            else:
-                solution = solve_summary(summary, model, svd=method == "svd")
-        else:
-            schema, problem, n_dropped = read_problem(schema, X, y, sample_weight, categorical, model.intercept)
-            problem.require_rows()
-            if options:
-                solution, divergence = solve_by_descent(problem, model, options)
-            elif method == "cg":
-                from .solvers.cg import solve_cg
-
-                solution = solve_cg(problem, model, tol or DEFAULT_TOL)
-            else:
-                solution = solve_exactly(problem, model, method)
-            solution = with_constant_judged(solution, problem, model)
-
-    result = Fit(solution, model, schema, n_dropped)
-    if divergence:
-        raise DivergenceError(divergence.message, result, divergence.step, divergence.stable_lr)
-    if not solution.converged and (tol or method == "cg"):
-        warnings.warn(_unconverged(method, tol or DEFAULT_TOL, solution.n_iter), ConvergenceWarning, stacklevel=2)
-    return result
+    options = checked_options(
+        method=method,
+        fit_intercept=fit_intercept,
+        ridge=ridge,
+        features=features,
+        tol=tol,
+        progress=progress,
+        categorical=categorical,
+        missing=missing,
+        engine=engine,
+        lr=lr,
+        schedule=schedule,
+        n_iter=n_iter,
+        epochs=epochs,
+        batch_size=batch_size,
+        shuffle=shuffle,
+        seed=seed,
+        scale=scale,
+        theta0=theta0,
+        history=history,
+    )
+    return fit_with(options, Data(X, y, sample_weight))
 
 
-def fit_to_resume(X: Any, y: Any, sample_weight: Any, options: Mapping[str, Any]) -> Fit:
-    """`fit` with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
-    model, schema = _model_and_schema(options["fit_intercept"], options["ridge"], options["features"], "raise")
-    schema, problem, _ = read_problem(schema, X, y, sample_weight)
-    problem.require_rows()
-    with showing(options["progress"]):
-        solution = solve_exactly(problem, model, options["method"], RESUME_LIMIT)
-    return Fit(with_constant_judged(solution, problem, model), model, schema)
-
-
-def cost(
-    X: Any,
-    y: Any,
-    theta: Any,
-    *,
-    fit_intercept: bool = True,
-    sample_weight: Any = None,
-    ridge: float = 0.0,
-    features: FeatureMap | None = None,
-) -> Any:
-    """J(θ) for one θ, laid out as `Fit.theta`, or for a grid of them along any leading axes.
-
-    >>> cost([1, 2, 3], [3, 5, 7], [[1, 2], [0, 2]])
-    array([0. , 0.5])
-    """
-    model, schema = _model_and_schema(fit_intercept, ridge, features, "raise")
-    schema, problem, _ = read_problem(schema, X, y, sample_weight, intercept=model.intercept)
-    problem.require_rows()
-    theta = checks.real_array(theta, "theta")
-    size, k = 1 + problem.n_features, problem.y.shape[1]
-    count = size - (not model.intercept)
-    layout = (count,) if schema.flat or (k == 1 and theta.shape[-2:] != (count, 1)) else (count, k)
-    if theta.shape[-len(layout) :] != layout:
-        raise ValueError(f"theta must end in shape {layout}, laid out as Fit.theta, but has shape {theta.shape}")
-    checks.require_finite(theta.reshape(-1, count * k), "theta")
-    thetas = np.zeros((theta.size // (count * k), size, k))
-    thetas[:, size - count :] = theta.reshape(-1, count, k)
-
-    if len(thetas) > 16 and len(thetas) * pass_work(problem) / 4 > factor_work(problem.n_rows + len(thetas), size):
-        summary = standalone_summary(problem)
-        costs = SummaryLandscape(model, unscaled(size, k, True), summary, None).cost(thetas.swapaxes(1, 2))
+def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:
+    encoder, problem, _, audit = read_all(options.recipe, data)
+    if options.descent:
+        solution, divergence = solve_by_descent(problem, options.model, options.descent)
+        solution = with_constant_judged(solution, problem, options.model)
     else:
-        weight = target_moments(problem).weight
-        costs = model.cost(thetas[:, 1:], residual_norms(problem, thetas) if len(thetas) else thetas[:, 0], weight)
-        if not np.isfinite(costs).all():
-            problem.design.require_finite()
-    costs = costs.reshape(theta.shape[: -len(layout)] + ((k,) if len(layout) == 2 else ()))
-    return costs if costs.ndim else float(costs)
+        solution, divergence = solve(problem, options.model, options.method, options.tol), None
+    return Record(solution, options.model, encoder, audit.n_dropped), divergence
+
+
+def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
+    from ..sources.distributed import summarise_collection
+
+    total = summarise_collection(options.recipe, data, options.method, options.descent)
+    encoder, summary, extent = total.for_model(options.model)
+    if options.descent:
+        solution, divergence = descend_on_summary(summary, extent, options.model, options.descent)
+    else:
+        solution, divergence = solve_summary(summary, options.model, svd=options.method == "svd"), None
+    return Record(solution, options.model, encoder, total.audit.n_dropped), divergence
+
+
+def fit_with(options: Options, data: Data) -> Fit:
+    is_lazy = type(data.X) is not np.ndarray and library_of(data.X) == "dask"
+    with showing(options.progress):
+        record, divergence = _on_dask(options, data) if is_lazy else _in_memory(options, data)
+    if divergence:
+        raise DivergenceError(divergence.message, Fit(record), divergence.step, divergence.stable_lr)
+    if not record.solution.converged and (options.tol or options.method == "cg"):
+        message = _unconverged(options.method, options.tol or DEFAULT_TOL, record.solution.n_iter)
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return Fit(record)
+
+
+def fit_to_resume(options: Options, data: Data) -> Fit:
+    """A fit with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
+    encoder, problem, _, audit = read_all(options.recipe, data)
+    with showing(options.progress):
+        solution = solve(problem, options.model, options.method, limit=RESUME_LIMIT)
+    return Fit(Record(solution, options.model, encoder, audit.n_dropped))

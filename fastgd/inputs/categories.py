@@ -71,6 +71,10 @@ def absent_rows(series: nw.Series[Any]) -> np.ndarray:
     return np.isnan(series.to_numpy()) if series.dtype.is_float() else series.is_null().to_numpy().astype(bool)
 
 
+def _present_rows(series: nw.Series[Any], skipped: np.ndarray | None) -> np.ndarray:
+    return ~absent_rows(series) if skipped is None else ~(absent_rows(series) | skipped)
+
+
 def _distinct(series: nw.Series[Any]) -> list[Any]:
     return [value for value in series.drop_nulls().unique(maintain_order=True).to_list() if value == value]
 
@@ -102,9 +106,9 @@ def first_rows(series: nw.Series[Any], kept: np.ndarray) -> dict[Any, int]:
     return dict(zip(map(_plain, cells[firsts].to_list()), kept[firsts].tolist(), strict=True))
 
 
-def read_text(series: nw.Series[Any], skipped: np.ndarray) -> Text:
+def read_text(series: nw.Series[Any], skipped: np.ndarray | None = None) -> Text:
     """What the rows that are not skipped hold."""
-    kept = np.flatnonzero(~(skipped | absent_rows(series)))
+    kept = np.flatnonzero(_present_rows(series, skipped))
     if not len(kept):
         return Text({}, 0, 0)
     firsts = first_rows(series, kept[:_HEAD])
@@ -128,10 +132,10 @@ def _respaced(values: list[Any], places: dict[Any, int]) -> dict[str, int]:
     return {value: places[levels[tidy(value)]] for value in values if isinstance(value, str) and tidy(value) in levels}
 
 
-def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray) -> np.ndarray:
+def level_codes(series: nw.Series[Any], levels: list[Any], skipped: np.ndarray | None) -> np.ndarray:
     """Each row's place among the levels, as a float; NaN where it has no value, and 0 where it is `skipped`."""
-    codes = np.where(skipped, 0.0, np.nan)
-    present = ~(absent_rows(series) | skipped)
+    codes = np.full(len(series), np.nan) if skipped is None else np.where(skipped, 0.0, np.nan)
+    present = _present_rows(series, skipped)
     if present.any():
         values = series if present.all() else series[np.flatnonzero(present)]
         if values.dtype == nw.Boolean:  # pandas compares the stored bytes, which may be 255

@@ -22,7 +22,7 @@ def _unique(names: list[str]) -> list[str]:
     return result
 
 
-class Schema(NamedTuple):
+class Encoder(NamedTuple):
     """`columns` names a table's inputs, and `levels` lists the values of those that are one-hot encoded.
 
     `flat` says that y was a vector, so that results have no axis for targets.
@@ -37,11 +37,6 @@ class Schema(NamedTuple):
     targets: list[str] | None = None
     no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
     booleans: list[str] | None = None  # the inputs that a feature map passes through
-
-    @property
-    def is_new(self) -> bool:
-        """Whether it has seen no data yet."""
-        return self.n_inputs < 0
 
     def input_names(self) -> list[str]:
         return self.columns or [f"x{j}" for j in range(self.n_inputs)]
@@ -83,16 +78,36 @@ class Schema(NamedTuple):
         first = len(self.feature_names()) - len(self._names_of(columns[columns.index(column) :]))
         return range(first, first + len(self.indicated(column)))
 
+    def require_no_levels(self) -> None:
+        if self.levels:
+            names = ", ".join(map(repr, self.levels))
+            raise ValueError(f"The fit has categorical columns, so X must be a table with {names}")
+
+    def by_position(self, design: Any) -> Design:
+        """Columns that came without names, in the order that the feature map needs."""
+        self.require_no_levels()
+        if design.shape[1] != self.n_inputs:
+            raise ValueError(f"X has {design.shape[1]} columns, but the fit was made with {self.n_inputs}")
+        if not self.booleans or self.ordered_columns() == self.input_names():
+            return design
+        places = {name: j for j, name in enumerate(self.input_names())}
+        return design.reordered([places[name] for name in self.ordered_columns()])
+
+    def renamed(self, names: list[str]) -> "Encoder":
+        """For an array that was made from a table with these columns."""
+        new_names = dict(zip(self.input_names(), names, strict=True))
+        return self._replace(columns=names, booleans=self.booleans and [new_names[name] for name in self.booleans])
+
     def mapped(self, design: Design) -> Design:
         return Mapped(design, self.features, self._n_plain()) if self.features else design
 
-    def with_booleans(self, names: list[str]) -> "Schema":
+    def with_booleans(self, names: list[str]) -> "Encoder":
         """Powers of 0 and 1 add nothing, so these inputs skip the feature map, unless it was made to take them."""
         n_numeric = self.n_inputs - len(self.levels or ())
         passes = names and self.features and self.features.n_inputs != n_numeric
         return self._replace(booleans=names) if passes else self
 
-    def without_intercept(self) -> "Schema":
+    def without_intercept(self) -> "Encoder":
         """The first categorical column keeps all its levels, unless the feature map brings a constant."""
         if not self.levels or (self.features and self.features.include_bias):
             return self

@@ -1,133 +1,136 @@
-"""Read the arguments of a fit, or of a prediction, where some of them are tables."""
+"""X as a pandas, Polars or Arrow table. Its columns go by name."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # its submodules load on first use
 
-from ..core.design import Design, library_of
-from ..support.checks import gaps, real_array
-from ..support.names import matching
+from ..core.design import Dense, Design, as_design
+from ..errors import Message, OptionName
+from ..support.checks import require_complete
 from . import categories
-from .audit import Audit, Suspect
-from .encoder import Schema
-from .evidence import Beside, Rows
-from .frames import Frame, is_table
+from .audit import Suspect
+from .encoder import Encoder
 from .leaks import EchoedTarget, RowIndex, may_be_index
+from .recipe import Recipe
+from .rows import Rows
+from .table import Table
 from .text import Text
 
-
-def named_columns(value: Any) -> list[str]:
-    """The column names that an argument gives, if it is a name or a list of names."""
-    if isinstance(value, str):
-        return [value]
-    is_names = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-    return list(value) if is_names else []
+_MOST_DENSE_INDICATORS = 200
 
 
-def input_columns(frame: Frame, y: Any, weights: Any) -> list[str]:
-    """All but the targets, the weights and the row index that Arrow keeps of a pandas frame."""
-    taken = named_columns(y) + named_columns(weights)
-    return [name for name in frame.columns if name not in taken and not re.fullmatch(r"__index_level_\d+__", name)]
+def input_columns(table: Table, taken: Collection[str]) -> list[str]:
+    """All but the taken ones and the row index that Arrow keeps of a pandas frame."""
+    return [name for name in table.columns if name not in taken and not re.fullmatch(r"__index_level_\d+__", name)]
 
 
-def require_same_index(first: Any, first_name: str, second: Any, second_name: str) -> None:
-    both_indexed = all(library_of(value) == "pandas" and is_table(value) for value in (first, second))
-    if both_indexed and len(first) == len(second) and not first.index.equals(second.index):
-        raise ValueError(
-            f"The indexes of {first_name} and {second_name} differ, so their rows may not belong together. Align them "
-            f"with {second_name}.loc[{first_name}.index], or pair them by position with {second_name}.to_numpy()"
-        )
+def _indicators(codes: np.ndarray, indicated: range, sparse: bool) -> Any:
+    """A column for each of the indicated codes."""
+    if not sparse:
+        return (np.array(indicated)[:, None] == codes).view(np.uint8).T
+    rows = np.flatnonzero(codes >= indicated.start).astype(np.int32)
+    places = codes[rows].astype(np.int32) - indicated.start
+    return scipy.sparse.csr_array((np.ones(len(rows)), (rows, places)), (len(codes), len(indicated)))
 
 
-def read_beside(
-    X: Any, frame: Frame | None, value: Any, argument: str, expected: list[str] | None
-) -> tuple[np.ndarray, list[str], Frame]:
-    """y or the weights, given as column names, a series or a table: the numbers, their names and their table."""
-    if frame and (names := named_columns(value)):
-        source, flat = frame, isinstance(value, str)
-    else:
-        require_same_index(X, "X", value, argument)
-        source = Frame(value, argument)
-        flat, names = source.is_series, list(source.columns)
-    if expected and len(expected) > 1:
-        matches = matching(expected, names)
-        if len(matches) < len(set(expected)) or set(names) != set(matches.values()):
-            raise ValueError(f"The targets are {expected}, but {argument} has {names}")
-        names = [matches[name] for name in expected]
-    columns = [source.numbers(name) for name in names]
-    return columns[0] if flat else real_array(np.array(columns).T, argument), names, source
+class TableInputs:
+    """The `columns` of a table that are inputs."""
 
+    def __init__(self, table: Table, columns: list[str]) -> None:
+        self._table, self._columns, self.n_rows = table, columns, table.n_rows
 
-def rows_to_fit(
-    schema: Schema, frame: Frame, columns: list[str], y: np.ndarray, weights: np.ndarray | None, categorical: Any
-) -> Rows:
-    skipped = frame.incomplete(columns) | gaps(y, weights) if schema.drop_missing else np.zeros(frame.n_rows, bool)
-    n_dropped = int(skipped.sum()) if schema.drop_missing else 0
-    declared = categories.declared_levels(categorical)
-    if weights is not None and (schema.levels or frame.categorical_columns(columns, declared)):
-        skipped |= weights == 0  # such rows must not bring levels of their own
-    return Rows(y, weights, skipped, n_dropped)
+    def incomplete(self) -> np.ndarray:
+        return self._table.incomplete(self._columns)
 
+    def gap_counts(self) -> dict[str, int]:
+        return {repr(name): int(self._table.incomplete([name]).sum()) for name in self._columns}
 
-def learn_columns(
-    schema: Schema, frame: Frame, columns: list[str], skipped: Any, categorical: Any
-) -> tuple[Schema, dict[str, Text]]:
-    """A new schema with the columns of this table, and those that are plain text."""
-    levels, texts = frame.levels(columns, categories.declared_levels(categorical), skipped)
-    schema = schema._replace(n_inputs=len(columns), columns=columns, levels=levels)
-    if schema.features:
-        numeric = (name for name in columns if name not in levels)
-        schema = schema.with_booleans([name for name in numeric if categories.holds_booleans(frame[name])])
-    return schema, texts
+    def categorical_columns(self, declared: Collection[str]) -> list[str]:
+        """Those that are to be one-hot encoded."""
+        for name in declared:
+            if name not in self._columns:
+                problem = f" names {name!r}, which is not among the input columns"
+                raise ValueError(Message(OptionName("categorical"), problem))
+        return [name for name in self._columns if name in declared or self._table.holds_levels(name)]
 
+    def has_levels(self, categorical: Collection[str]) -> bool:
+        return bool(self.categorical_columns(categorical))
 
-def _echoed_targets(
-    frame: Frame, inputs: list[str], target: Beside, y: np.ndarray, row: int
-) -> dict[Hashable, Suspect]:
-    """The inputs that a target follows. `row` is one that counts."""
-    found: dict[Hashable, Suspect | None] = {}
-    for t, values in enumerate(y.T):
-        label = target.source[target.names[t]].name if target.names else None
-        if label and isinstance(label, str):
-            if label in inputs:
-                found[t, label] = EchoedTarget.by_name(label, frame.numbers(label), values)
-        elif len(frame.columns) > 1:
-            for name in inputs:
-                if frame.numbers(name)[row] == values[row]:
-                    found[t, name] = EchoedTarget.by_value(name, frame.numbers(name), values)
-    return {key: suspect for key, suspect in found.items() if suspect}
+    def _levels(
+        self, declared: Mapping[str, list[Any] | None], skipped: np.ndarray | None
+    ) -> tuple[dict[str, list[Any]], dict[str, Text]]:
+        levels, texts = {}, {}
+        for name in self.categorical_columns(declared):
+            series = self._table[name]
+            if name in declared or categories.is_category(series):
+                kept = series if skipped is None else series[np.flatnonzero(~skipped)]
+                levels[name] = declared.get(name) or categories.found_levels(kept)
+                continue
+            texts[name] = found = categories.read_text(series, skipped)
+            if found.has_too_many_levels:  # before they are encoded
+                found.require_categories(name)
+            levels[name] = categories.in_order(found.first_rows)
+        return levels, texts
 
+    def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Text]]:
+        """The encoder, with the levels of the rows that are not skipped; and the text that has yet to be judged."""
+        levels, texts = self._levels(recipe.categorical, skipped)
+        encoder = Encoder(len(self._columns), True, recipe.features, recipe.drop_missing, self._columns, levels)
+        if recipe.features:
+            numeric = (name for name in self._columns if name not in levels)
+            encoder = encoder.with_booleans([name for name in numeric if categories.holds_booleans(self._table[name])])
+        return encoder if recipe.intercept else encoder.without_intercept(), texts
 
-def audit_table(
-    schema: Schema, frame: Frame, columns: list[str], target: Beside, weight: Beside | None, rows: Rows
-) -> Audit:
-    row = rows.first_used()
-    if row is None:
-        counts = {repr(name): int(frame.incomplete([name]).sum()) for name in columns}
-        return rows.audit_of_none(counts, target, weight)
-    numeric = [name for name in columns if name not in (schema.levels or ())]
-    suspects = rows.large_integers(frame.large_columns(numeric, row), target, row)
-    if not frame.is_series:  # which the caller chose by hand
-        suspects |= {name: RowIndex.of(name, frame.numbers(name)) for name in filter(may_be_index, numeric)}
-        if target.source is not frame:
-            coded = [name for name in schema.levels or () if frame[name].dtype.is_numeric()]
-            suspects |= _echoed_targets(frame, numeric + coded, target, rows.y, row)
-    return Audit(frame.n_rows, rows.n_dropped, suspects)
+    def design(self, encoder: Encoder, skipped: np.ndarray | None, named: Sequence[tuple[str, np.ndarray]]) -> Design:
+        """The columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
+        table, levels = self._table, encoder.levels or {}
+        sparse = encoder.n_indicators() > _MOST_DENSE_INDICATORS and not encoder.features
+        columns, parts = {}, []
+        for name in encoder.ordered_columns() if encoder.columns else self._columns:
+            column = (
+                categories.level_codes(table[name], levels[name], skipped) if name in levels else table.numbers(name)
+            )
+            if name in levels or sparse or skipped is not None:
+                require_complete(column, name, allow_missing=encoder.drop_missing)
+            columns[name] = column = column if skipped is None else column[~skipped]
+            if name in levels:
+                first = 0 if name == encoder.no_baseline else 1
+                parts.append(_indicators(column, range(first, len(levels[name])), sparse))
+            else:
+                parts.append(column[:, None])
+        if sparse:
+            blocks = [scipy.sparse.csr_array(part, dtype=np.float64) for part in parts]
+            return as_design(scipy.sparse.hstack(blocks, format="csr")).with_named(named)
+        n_rows = self.n_rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
+        design: Design = Dense(parts, n_rows)
+        return (design if encoder.columns else encoder.by_position(design)).with_named([*columns.items(), *named])
 
+    def _echoed_targets(self, inputs: list[str], rows: Rows, row: int) -> dict[Hashable, Suspect]:
+        """The inputs that a target follows."""
+        table, target = self._table, rows.target
+        found: dict[Hashable, Suspect | None] = {}
+        for t, values in enumerate(rows.y.T):
+            label = target.table[target.names[t]].name if target.table and target.names else None
+            if label and isinstance(label, str):
+                if label in inputs:
+                    found[t, label] = EchoedTarget.by_name(label, table.numbers(label), values)
+            elif len(table.columns) > 1:
+                for name in inputs:
+                    if table.numbers(name)[row] == values[row]:
+                        found[t, name] = EchoedTarget.by_value(name, table.numbers(name), values)
+        return {key: suspect for key, suspect in found.items() if suspect}
 
-def is_one_row(schema: Schema, X: Any) -> bool:
-    """Whether a table is a series that stands for a row, not a column."""
-    if hasattr(X, "columns"):
-        return False
-    labelled = library_of(X) == "pandas" and X.index.dtype.kind == "O" and (schema.columns or ["x0"])[0] in X.index
-    return schema.n_inputs > 1 or labelled
-
-
-def prediction_design(schema: Schema, X: Any) -> tuple[Design, np.ndarray]:
-    """The design, matched by name if the fit has names, and which rows it leaves out as incomplete."""
-    frame = Frame(X, unnamed=(schema.columns or ["x0"])[0], expected=schema.columns)
-    names = schema.ordered_columns() if schema.columns else input_columns(frame, None, None)
-    skipped = frame.incomplete(names) if schema.drop_missing else np.zeros(frame.n_rows, bool)
-    return frame.design(schema, names, skipped), skipped
+    def suspects(self, encoder: Encoder, rows: Rows, row: int) -> dict[Hashable, Suspect]:
+        """The evidence against the columns. `row` is one that counts."""
+        table, levels = self._table, encoder.levels or {}
+        numeric = [name for name in self._columns if name not in levels]
+        suspects = rows.large_integers(table.large_columns(numeric, row), row)
+        if not table.is_series:  # which the caller chose by hand
+            suspects |= {name: RowIndex.of(name, table.numbers(name)) for name in filter(may_be_index, numeric)}
+            if rows.target.table is not table:
+                coded = [name for name in levels if table[name].dtype.is_numeric()]
+                suspects |= self._echoed_targets(numeric + coded, rows, row)
+        return suspects

@@ -6,15 +6,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..core.design import Dense, Design, Sparse
-from ..errors import BadRowError, Message, OptionName
-from ..support.checks import real_array, require_complete
+from ..core.design import library_of
+from ..errors import BadRowError
+from ..support.checks import real_array
 from ..support.names import matching
 from . import categories, text
-from .encoder import Levels, Schema
 from .integers import LARGE
 
-_MOST_DENSE_INDICATORS = 200
 _WIDER_THAN_NUMPY = nw.Int128, nw.UInt128
 _MAY_BE_LARGE = nw.Int64, nw.UInt64, *_WIDER_THAN_NUMPY, nw.Decimal, nw.Object
 
@@ -35,7 +33,7 @@ def _computable(series: nw.Series[Any]) -> nw.Series[Any]:
     return nw.from_native(array, series_only=True).alias("" if series.name is None else str(series.name))
 
 
-class Frame:
+class Table:
     """A table's columns by name. A series is a table of one column.
 
     A column that differs from one of the `expected` names only in whitespace goes by that name.
@@ -113,72 +111,12 @@ class Frame:
             rows |= categories.absent_rows(self[name])
         return rows
 
-    def categorical_columns(self, names: Sequence[str], declared: dict[str, Any]) -> list[str]:
-        """Those of the columns that are to be one-hot encoded."""
-        for name in declared:
-            if name not in names:
-                problem = f" names {name!r}, which is not among the input columns"
-                raise ValueError(Message(OptionName("categorical"), problem))
-        return [
-            name
-            for name in names
-            if name in declared or (not self._dtypes[name].is_numeric() and categories.holds_levels(self[name]))
-        ]
-
-    def levels(
-        self, names: Sequence[str], declared: dict[str, Any], skipped: np.ndarray
-    ) -> tuple[Levels, dict[str, text.Text]]:
-        """The levels of each categorical column, as declared or as found in the rows that are not skipped.
-
-        Also those of the columns that are plain text, which have yet to be judged.
-        """
-        levels, texts = {}, {}
-        for name in self.categorical_columns(names, declared):
-            series = self[name]
-            if name in declared or categories.is_category(series):
-                kept = series[np.flatnonzero(~skipped)] if skipped.any() else series
-                levels[name] = declared.get(name) or categories.found_levels(kept)
-                continue
-            texts[name] = found = categories.read_text(series, skipped)
-            if found.has_too_many_levels:  # before they are encoded
-                found.require_categories(name)
-            levels[name] = categories.in_order(found.first_rows)
-        return levels, texts
-
-    def design(self, schema: Schema, names: Sequence[str], skipped: np.ndarray) -> Design:
-        """The named columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
-        levels, n_skipped = schema.levels or {}, int(np.count_nonzero(skipped))
-        sparse = schema.n_indicators() > _MOST_DENSE_INDICATORS and not schema.features
-        columns, parts = {}, []
-        for name in names:
-            column = categories.level_codes(self[name], levels[name], skipped) if name in levels else self.numbers(name)
-            if name in levels or sparse or n_skipped:
-                require_complete(column, name, allow_missing=schema.drop_missing)
-            columns[name] = column = column[~skipped] if n_skipped else column
-            if name in levels:
-                first = 0 if name == schema.no_baseline else 1
-                parts.append(_indicators(column, range(first, len(levels[name])), sparse))
-            else:
-                parts.append(column[:, None])
-        if sparse:
-            from scipy.sparse import csr_array, hstack
-
-            return Sparse(hstack([csr_array(part, dtype=np.float64) for part in parts], format="csr"))
-        design = Dense(parts, self.n_rows - n_skipped)
-        design.named = list(columns.items())
-        return design
-
-
-def _indicators(codes: np.ndarray, indicated: range, sparse: bool) -> Any:
-    """A column for each of the indicated codes."""
-    if not sparse:
-        return (np.array(indicated)[:, None] == codes).view(np.uint8).T
-    from scipy.sparse import csr_array
-
-    rows = np.flatnonzero(codes >= indicated.start).astype(np.int32)
-    places = codes[rows].astype(np.int32) - indicated.start
-    return csr_array((np.ones(len(rows)), (rows, places)), (len(codes), len(indicated)))
+    def holds_levels(self, name: str) -> bool:
+        """Whether a column is categorical or text."""
+        return not self._dtypes[name].is_numeric() and categories.holds_levels(self[name])
 
 
 def is_table(value: Any) -> bool:
+    if type(value) is np.ndarray or library_of(value) not in ("pandas", "polars", "pyarrow"):
+        return False
     return not isinstance(nw.from_native(value, allow_series=True, pass_through=True), type(value))

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.solution import History
 from ..inputs.features import FeatureMap
-from ..results.fit import Fit, mapped_inputs, problem_for
+from ..inputs.reading import Data
+from ..results.fit import Fit
 from ..support.checks import real_matrix
 from . import style
 
@@ -28,7 +29,7 @@ def drawable(values: np.ndarray) -> np.ndarray:
 def _observed(fit: Fit, X: Any, y: Any, mapped: bool = True) -> Any:
     if len(fit.target_names) > 1:
         raise ValueError(f"Plots show one target, but this fit has {len(fit.target_names)}")
-    problem = problem_for(fit, X, y, mapped=mapped)
+    problem = (fit.predictor if mapped else fit.predictor.unmapped()).problem(Data(X, y))
     problem.require_valid()
     return problem
 
@@ -96,7 +97,7 @@ def basis(features: FeatureMap | Fit, X: Any, ax: Any = None) -> Any:
     feature_map = features.features if isinstance(features, Fit) else features
     if not isinstance(feature_map, FeatureMap):
         raise ValueError("plot.basis needs a feature map, or a fit that was made with features=")
-    X = mapped_inputs(features, X) if isinstance(features, Fit) else real_matrix(X, "X")
+    X = features.predictor.read(X).design.map_inputs() if isinstance(features, Fit) else real_matrix(X, "X")
     one_input = X.shape[1] == 1
     X = np.linspace(float(X.min()), float(X.max()), _CURVE_POINTS)[:, None] if one_input else X
     outputs = feature_map.transform(X)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from .. import fitting
-from ..results.fit import Fit, problem_for
+from ..fitting.cost import cost
+from ..fitting.single import fit as fit_exactly
+from ..inputs.reading import Data
+from ..results.fit import Fit
 from . import style
 
 _GRID = 121
@@ -25,10 +27,10 @@ class Terrain:
             raise ValueError(
                 f"This picture needs a fit of exactly two parameters (θ₀ and θ₁), but it has {fit.theta.size}"
             )
-        problem = problem_for(fit, X, y, sample_weight)
+        problem = fit.predictor.problem(Data(X, y, sample_weight))
         data = problem.design.dense(), problem.y[:, 0]
         options: dict[str, Any] = {"fit_intercept": fit.fit_intercept, "sample_weight": problem.weights}
-        best = fitting.fit(*data, ridge=fit.ridge, **options)
+        best = fit_exactly(*data, ridge=fit.ridge, **options)
         weight = problem.n_rows if problem.weights is None else float(np.sum(problem.weights))
 
         path = (fit.history.theta if fit.history else fit.theta).reshape(-1, 2)[:n_points]
@@ -42,8 +44,8 @@ class Terrain:
         low = np.minimum(points.min(axis=0) - _MARGIN * reach, best.theta - 0.6 * reach)
         high = np.maximum(points.max(axis=0) + _MARGIN * reach, best.theta + 0.6 * reach)
         self.grid = np.meshgrid(*np.linspace(low, high, _GRID).T)
-        self.rss = 2 * weight * fitting.cost(*data, np.stack(self.grid, axis=-1), **options)
-        self.path_rss = 2 * weight * fitting.cost(*data, self.path, **options)
+        self.rss = 2 * weight * cost(*data, np.stack(self.grid, axis=-1), **options)
+        self.path_rss = 2 * weight * cost(*data, self.path, **options)
         self._label = "descent" if fit.history else "fit"
 
     def draw_surface(self, ax: Any) -> tuple[Any, Any]:

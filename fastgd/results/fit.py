@@ -1,30 +1,25 @@
 """The result of a fit."""
 
-import math
 import os
-from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.design import Design, library_of
-from ..core.problem import Problem
+from ..core.design import library_of
 from ..core.solution import History, Model, Solution
-from ..core.summary import Summary
 from ..errors import Message, Option, OptionName
-from ..inputs.audit import Audit
-from ..inputs.encoder import Schema
-from ..inputs.features import FeatureMap, Mapped
-from ..inputs.foreign import as_native
-from ..inputs.reading import prediction_weights, read_chunk, read_problem, read_rows, require_finite_result
-from ..passes.moments import target_summary
-from ..passes.residuals import residual_norms
+from ..inputs.encoder import Encoder
+from ..inputs.features import FeatureMap
+from ..inputs.reading import Data
 from ..support import checks
+from . import storage
+from .covariance import Classical
+from .geometry import Geometry
+from .inference import Inference
+from .predictor import Predictor, explained, mean_square
+from .record import Record
 from .report import Report, as_dict, describe_ending, report
-
-if TYPE_CHECKING:
-    from .inference import Geometry
 
 
 class Interval(NamedTuple):
@@ -41,33 +36,19 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def _explained(residual: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """R² from norms. A target without variation scores 1 if it is met and 0 if not."""
-    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        return np.where(total > 0, 1 - (residual / total) ** 2, residual == 0)
-
-
-def predicted(design: Design, coef: np.ndarray, intercept: Any) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        prediction = design.times(coef)
-        prediction += intercept
-    require_finite_result(prediction, design)
-    return prediction
-
-
 class Fit:
     """A fitted linear model. It is immutable and picklable, and holds no reference to the training data.
 
     With a 1-D y, per-target figures are floats. With k targets they have a last axis of length k.
     """
 
+    record: Record
     _solution: Solution
     _model: Model
-    _schema: Schema
-    n_dropped: int
+    _encoder: Encoder
 
-    def __init__(self, solution: Solution, model: Model, schema: Schema, n_dropped: int = 0) -> None:
-        self.__dict__.update(_solution=solution, _model=model, _schema=schema, n_dropped=n_dropped)
+    def __init__(self, record: Record) -> None:
+        self.__dict__.update(record=record, _solution=record.solution, _model=record.model, _encoder=record.encoder)
 
     def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError(f"A Fit is immutable, so {name} cannot be changed")
@@ -75,7 +56,7 @@ class Fit:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, (self._solution, self._model, self._schema, self.n_dropped)
+        return Fit, (self.record,)
 
     def __repr__(self) -> str:
         style: Any = {"float": "{:.6g}".format}
@@ -84,7 +65,7 @@ class Fit:
         return " ".join(f"Fit(method={self.method!r}{ending}, n_rows={self.n_rows}, r2={r2}, theta={theta})".split())
 
     def _per_target(self, values: np.ndarray) -> Any:
-        values = values[..., 0] if self._schema.flat else values
+        values = values[..., 0] if self._encoder.flat else values
         return _read_only(values) if values.ndim else float(values)
 
     def _like_theta(self, values: np.ndarray) -> np.ndarray:
@@ -110,26 +91,26 @@ class Fit:
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """A name for each slope."""
-        return tuple(self._schema.feature_names())
+        return tuple(self._encoder.feature_names())
 
     @property
     def input_names(self) -> tuple[str, ...] | None:
         """The table columns that `predict` reads, if the fit was made from a table."""
-        return None if self._schema.columns is None else tuple(self._schema.columns)
+        return None if self._encoder.columns is None else tuple(self._encoder.columns)
 
     @property
     def target_names(self) -> tuple[str, ...]:
         k = len(self._solution.residual)
-        return tuple(self._schema.targets or (["y"] if k == 1 else [f"y{t}" for t in range(k)]))
+        return tuple(self._encoder.targets or (["y"] if k == 1 else [f"y{t}" for t in range(k)]))
 
     @property
     def levels(self) -> dict[str, tuple[Any, ...]]:
         """The levels of each one-hot encoded column; the first is the baseline."""
-        return {name: tuple(values) for name, values in (self._schema.levels or {}).items()}
+        return {name: tuple(values) for name, values in (self._encoder.levels or {}).items()}
 
     @property
     def features(self) -> FeatureMap | None:
-        return self._schema.features
+        return self._encoder.features
 
     @property
     def fit_intercept(self) -> bool:
@@ -175,6 +156,11 @@ class Fit:
         return self._solution.moments.n_rows
 
     @property
+    def n_dropped(self) -> int:
+        """The rows that were left out as incomplete."""
+        return self.record.n_dropped
+
+    @property
     def cost(self) -> Any:
         """J = (Σwr² + ridge·‖coef‖²) / 2Σw."""
         solution = self._solution
@@ -189,8 +175,7 @@ class Fit:
     @property
     def mse(self) -> Any:
         """Σwr² / Σw."""
-        with np.errstate(over="ignore"):
-            return self._per_target((self._solution.residual / math.sqrt(self._solution.moments.weight)) ** 2)
+        return self._per_target(mean_square(self._solution.residual, self._solution.moments.weight))
 
     @property
     def r2_is_centred(self) -> bool:
@@ -202,7 +187,7 @@ class Fit:
         """R², about zero if the model cannot fit a constant."""
         residual, moments = self._solution.residual, self._solution.moments
         total = moments.centred if self.r2_is_centred else moments.uncentred
-        return self._per_target(_explained(residual, total[-len(residual) :]))
+        return self._per_target(explained(residual, total[-len(residual) :]))
 
     @property
     def adjusted_r2(self) -> Any:
@@ -212,9 +197,7 @@ class Fit:
     # What the factor tells
 
     @cached_property
-    def _geometry(self) -> "Geometry | None":
-        from .inference import Geometry
-
+    def _geometry(self) -> Geometry | None:
         summary = self._solution.summary
         return None if summary is None else Geometry(summary, self.fit_intercept)
 
@@ -259,51 +242,38 @@ class Fit:
             return Message("this route builds no factor of X; ", Option("method", "qr"), " does")
         return None
 
-    def _noise(self) -> np.ndarray:
-        return self._solution.residual / math.sqrt(self.dof or 1)
+    @cached_property
+    def inference(self) -> Inference | None:
+        """The part that gives standard errors, tests and intervals."""
+        if self.no_inference or not (self._geometry and self.dof):
+            return None
+        classical = Classical(self._geometry, self._solution.residual, self.dof)
+        return Inference(self._solution.theta, classical, classical.noise)
 
     @property
     def stderr(self) -> np.ndarray | None:
         """Standard errors, laid out as `theta`; NaN where collinearity leaves a coefficient undetermined."""
-        if self.no_inference or not self._geometry:
-            return None
-        return self._like_theta(self._geometry.spread_of_theta * self._noise())
+        return self._like_theta(self.inference.stderr) if self.inference else None
 
     @property
     def tvalues(self) -> np.ndarray | None:
-        stderr = self.stderr
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return None if stderr is None else self.theta / stderr
+        return self._like_theta(self.inference.tvalues()).copy() if self.inference else None
 
     @property
     def pvalues(self) -> np.ndarray | None:
         """Two-sided, against a coefficient of zero."""
-        from .inference import two_sided_p
-
-        t = self.tvalues
-        return None if t is None else two_sided_p(t, self.dof or 0)
-
-    def _critical(self, alpha: float) -> float:
-        from .inference import critical_t
-
-        return critical_t(checks.number(alpha, "alpha", below=1), self.dof or 0)
+        return self._like_theta(self.inference.pvalues()).copy() if self.inference else None
 
     def conf_int(self, alpha: float = 0.05) -> np.ndarray | None:
         """Intervals of confidence 1 − alpha, laid out as `theta` with a last axis of (lower, upper)."""
-        stderr = self.stderr
-        return None if stderr is None else self.theta[..., None] + self._critical(alpha) * stderr[..., None] * [-1, 1]
+        return np.stack([*map(self._like_theta, self.inference.bounds(alpha))], axis=-1) if self.inference else None
 
     # Use
 
-    def _half_width(self, design: Design, interval: str, alpha: float, weights: np.ndarray) -> np.ndarray:
-        if self.no_inference or not self._geometry:
-            raise ValueError(f"This fit has no intervals: {self.no_inference}")
-        spread = np.empty((design.shape[0], len(self.target_names)))
-        for start, stop in design.ranges():
-            spread[start:stop] = self._geometry.spread_at(design.rows(start, stop))
-        if interval == "prediction":
-            spread = np.hypot(spread, weights[:, None] ** -0.5)
-        return spread * self._critical(alpha) * self._noise()
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The part that reads rows and predicts them."""
+        return Predictor(self._encoder, self._solution.theta)
 
     def predict(self, X: Any, *, interval: str | None = None, alpha: float = 0.05, sample_weight: Any = None) -> Any:
         """ŷ for each row of X. A scalar, or a vector when there are several columns, is one row.
@@ -314,35 +284,26 @@ class Fit:
         if interval is not None:
             checks.choice(interval, "interval", ("confidence", "prediction"))
         if sample_weight is not None and interval != "prediction":
-            raise ValueError('sample_weight only widens a prediction interval: add interval="prediction"')
+            problem = Message(OptionName("sample_weight"), " only widens a prediction interval: add ")
+            raise ValueError(Message(problem, Option("interval", "prediction")))
+        predictor = self.predictor
         if type(X) is not np.ndarray and library_of(X) == "dask":
             if interval is not None:
                 raise ValueError("Intervals need X in memory. Call predict on each partition")
             from ..inputs.lazy import map_rows
 
-            return map_rows(self.predict, X, self._solution.residual[0 if self._schema.flat else ...].shape)
-
-        X = as_native(X, "X")
-        design, skipped, single = read_rows(self._schema, X)
-        mean = predicted(design, self._solution.theta[1:], self._solution.theta[0])
-
-        def shaped(values: np.ndarray) -> Any:
-            if skipped is not None:
-                values, known = np.full((len(skipped), values.shape[1]), np.nan), values
-                values[~skipped] = known
-            values = values[:, 0] if self._schema.flat else values
-            return values[0] if single else values
-
+            return map_rows(predictor.predict, X, np.shape(self.intercept))
         if interval is None:
-            return shaped(mean)
-        weights = prediction_weights(self._schema, X, sample_weight)
-        weights = checks.positive_weights(weights, len(mean) if skipped is None else len(skipped))
-        half = self._half_width(design, interval, alpha, weights if skipped is None else weights[~skipped])
-        return Interval(shaped(mean), shaped(mean - half), shaped(mean + half))
+            return predictor.predict(X)
+        if not self.inference:
+            raise ValueError(Message("This fit has no intervals: ", self.no_inference or ""))
+        rows = predictor.read(X, sample_weight)
+        mean, half = predictor.mean(rows.design), self.inference.half_width(rows, interval, alpha)
+        return Interval(*(predictor.shaped(values, rows) for values in (mean, mean - half, mean + half)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """R² on other data, about their mean. y and the weights may be column names."""
-        return self._per_target(score_chunks(self, [(X, y, sample_weight)]).r2)
+        return self._per_target(self.predictor.score([Data(X, y, sample_weight)]).r2)
 
     def summary(self) -> Report:
         """A table of the coefficients and their uncertainty: text, which a notebook shows as HTML."""
@@ -354,88 +315,13 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit as versioned JSON. The file is replaced whole or not at all."""
-        from .storage import write
-
-        write(path, self._solution, self._model, self._schema, self.n_dropped)
+        storage.write(path, self.record)
 
 
-def problem_for(fit: Fit, X: Any, y: Any, sample_weight: Any = None, *, mapped: bool = True) -> Problem:
-    """Data read the way that the fit read its own, with or without its feature map."""
-    _, problem, _ = read_problem(fit._schema if mapped else fit._schema._replace(features=None), X, y, sample_weight)
-    problem.require_rows(len(fit.target_names))
-    return problem
-
-
-class Score(NamedTuple):
-    """How well a fit predicts some rows. The figures have an entry for each target."""
-
-    r2: np.ndarray
-    mse: np.ndarray
-    n_rows: int
-    n_dropped: int
-
-
-def score_chunks(fit: Fit, chunks: Iterable[tuple[Any, Any, Any]]) -> Score:
-    """The score on all these chunks of X, y and weights together."""
-    targets, audit, residual = None, Audit(), np.zeros(len(fit.target_names))
-    for X, y, weights in chunks:
-        _, problem, found = read_chunk(fit._schema, X, y, weights)
-        audit = audit.merge(found)
-        if problem.n_rows and (problem.weights is None or problem.weights.any()):
-            problem.require_rows(len(fit.target_names))
-            summary = target_summary(problem)
-            targets = targets.merge(summary) if targets else summary
-            residual = np.hypot(residual, residual_norms(problem, fit._solution.theta[None])[0])
-            require_finite_result(residual, problem.design)
-    audit.require_complete_rows()
-    if targets is None:
-        raise ValueError("X has no rows of positive weight")
-    with np.errstate(over="ignore"):
-        mse = (residual / math.sqrt(targets.weight)) ** 2
-    return Score(_explained(residual, targets.moments.centred[1:]), mse, targets.n_rows, audit.n_dropped)
-
-
-def schema_of(fit: Fit) -> Schema:
-    return fit._schema
-
-
-def with_missing(fit: Fit, drop: bool) -> Fit:
-    """The same fit, with another rule for incomplete rows."""
-    return Fit(fit._solution, fit._model, fit._schema._replace(drop_missing=drop), fit.n_dropped)
-
-
-def mapped_inputs(fit: Fit, X: Any) -> np.ndarray:
-    """The columns of X that the fit's feature map takes."""
-    design = design_for(fit, X)
-    return (
-        design.source.dense()[:, : design.source.shape[1] - design.n_plain]
-        if isinstance(design, Mapped)
-        else design.dense()
-    )
-
-
-def with_input_names(fit: Fit, names: list[str]) -> Fit:
-    """The fit of an array that was made from a table with these columns."""
-    schema = fit._schema
-    renamed = dict(zip(schema.input_names(), names, strict=True))
-    booleans = schema.booleans and [renamed[name] for name in schema.booleans]
-    return Fit(fit._solution, fit._model, schema._replace(columns=names, booleans=booleans), fit.n_dropped)
-
-
-def design_for(fit: Fit, X: Any) -> Design:
-    return read_rows(fit._schema, X)[0]
-
-
-def summary_of(fit: Fit) -> tuple[Schema, Summary | None]:
-    """What a stream needs to go on from a fit."""
-    solution = fit._solution
-    if solution.summary and solution.method == "normal" and fit._model == Model(True, 0.0):
-        return fit._schema, solution.summary.solved_by(solution.theta[1:], solution.residual)
-    return fit._schema, solution.summary
+def with_encoder(fit: Fit, encoder: Encoder) -> Fit:
+    return Fit(fit.record._replace(encoder=encoder))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a fit that `Fit.save` wrote. Loading runs no code from the file."""
-    from .storage import read
-
-    return Fit(*read(path))
+    return Fit(storage.read(path))

@@ -5,22 +5,13 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import svdvals
-from scipy.special import stdtr, stdtrit
+import scipy  # its submodules load on first use
 
 from ..core.rank import Basis
 from ..core.significance import Centred, Split, split_by_target
 from ..core.summary import Summary, column_norms
 
 _ESTIMABLE = 100  # how many times its rounding a row may stray from the columns' dependencies
-
-
-def two_sided_p(t: np.ndarray, dof: int) -> np.ndarray:
-    return 2 * stdtr(dof, -np.abs(t))
-
-
-def critical_t(alpha: float, dof: int) -> float:
-    return float(-stdtrit(dof, alpha / 2))
 
 
 class Geometry:
@@ -62,11 +53,11 @@ class Geometry:
     def condition(self) -> float:
         if self.rank - self._intercept < len(self._centred):
             return math.inf
-        singular = svdvals(self._centred / self._summary.moments.centred[self._columns])
+        singular = scipy.linalg.svdvals(self._centred / self._summary.moments.centred[self._columns])
         return float(singular[0] / singular[-1]) if len(singular) else 1.0
 
     def singular_values(self) -> np.ndarray:
-        return svdvals(self._centred)[: self._summary.n_rows]
+        return scipy.linalg.svdvals(self._centred)[: self._summary.n_rows]
 
     @cached_property
     def collinear(self) -> list[int]:

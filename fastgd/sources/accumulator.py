@@ -7,12 +7,14 @@ from typing import Any
 from ..core.solution import Model
 from ..inputs.audit import Audit
 from ..inputs.features import FeatureMap
-from ..inputs.reading import new_schema
-from ..results.fit import Fit, summary_of
+from ..inputs.reading import Data
+from ..inputs.recipe import Recipe
+from ..results.fit import Fit
+from ..results.record import Record
 from ..solvers.direct import solve_summary
 from ..support.checks import choice
 from ..support.choices import EXACT_METHODS
-from .total import Total, require_declared_levels, total_of
+from .total import Total, read_chunk, require_declared_levels, total_of
 
 
 class Accumulator:
@@ -38,12 +40,8 @@ class Accumulator:
         method: str = "auto",
     ) -> None:
         self._method = choice(method, "method", EXACT_METHODS)
-        self._total = Total(new_schema(features, missing))
-        self._levels: dict[str, Any] | None = None
-        if categorical:
-            from ..inputs.categories import declared_levels
-
-            self._levels = declared_levels(categorical)
+        self._recipe = Recipe.checked(features, missing, categorical)
+        self._total = Total()
 
     @property
     def n_rows(self) -> int:
@@ -55,9 +53,9 @@ class Accumulator:
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
-        chunk = total_of(self._total.schema, X, y, sample_weight, self._levels, self._method)
-        if not self._total.parts:
-            require_declared_levels(chunk.schema, self._levels or {})
+        chunk = total_of(read_chunk(self._recipe, self._total.encoder, Data(X, y, sample_weight)), self._method)
+        if chunk.encoder and not self._total.encoder:
+            require_declared_levels(chunk.encoder, self._recipe.categorical)
         self._total = self._total.merge(chunk)
         return self
 
@@ -75,16 +73,18 @@ class Accumulator:
         Faults that no single chunk can prove, such as a row index among the inputs, are raised here.
         """
         model = Model.checked(fit_intercept, ridge)
-        schema, summary, _ = self._total.for_model(model)
+        encoder, summary, _ = self._total.for_model(model)
         solution = solve_summary(summary, model, svd=self._method == "svd")
-        return Fit(solution, model, schema, self._total.audit.n_dropped)
+        return Fit(Record(solution, model, encoder, self._total.audit.n_dropped))
 
 
-def resumed(fit: Fit, method: str) -> Accumulator:
+def resumed(record: Record, method: str) -> Accumulator:
     """An accumulator that holds the rows of a fit of arrays."""
-    schema, summary = summary_of(fit)
+    solution, summary = record.solution, record.solution.summary
     if summary is None:
-        raise ValueError(f"Rows cannot be added to this fit: its route ({fit.method}) kept no factor of X")
+        raise ValueError(f"Rows cannot be added to this fit: its route ({solution.method}) kept no factor of X")
+    if solution.method == "normal" and record.model == Model(True, 0.0):
+        summary = summary.solved_by(solution.theta[1:], solution.residual)
     accumulator = Accumulator(method=method)
-    accumulator._total = Total(schema, (summary,), Audit(summary.n_rows, suspects={}))
+    accumulator._total = Total(record.encoder, (summary,), Audit(summary.n_rows, suspects={}))
     return accumulator

@@ -14,11 +14,14 @@ from dask.diagnostics.progress import ProgressBar
 from ..core.design import library_of
 from ..descent.options import DescentOptions
 from ..errors import BadRowError, Message, Option
-from ..inputs.encoder import Schema
+from ..inputs.beside import named_columns
 from ..inputs.lazy import ONE_FRAME_REMEDY, require_one_order
+from ..inputs.reading import Data, learn_and_encode
+from ..inputs.recipe import Recipe
 from ..support.checks import real_array
 from ..support.progress import is_demanded, showing, shows_bar
 from ..support.threads import single_thread
+from .survey import all_levels, needs_survey, survey
 from .total import Total, total_of
 
 _FAN_IN = 8
@@ -29,7 +32,7 @@ def _boxed(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> np.ndarray
     box = np.empty(1, dtype=object)
     try:
         with single_thread():
-            box[0] = task(X, y, weights)
+            box[0] = task(Data(X, y, weights))
     except BadRowError as error:
         raise ValueError(f"{error.before}{error.row} of a chunk{error.after}") from None
     return box
@@ -95,8 +98,6 @@ def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any
     import dask.dataframe as dd
     from dask.dataframe.dask_expr import new_collection
 
-    from ..inputs.tables import named_columns
-
     for name, value in (("y", y), ("sample_weight", weights)):
         alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions
         if not (alike or value is None or named_columns(value)):
@@ -116,9 +117,9 @@ def _unboxed(box: Any) -> Any:
     return next(iter(box))
 
 
-def _for_each_chunk(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> list[Any]:
-    """`task(X, y, weights)` for each chunk, in one graph, so that what X and y share is read once."""
-    blocks = (_array_blocks if isinstance(X, da.Array) else _frame_blocks)(task, X, y, weights)
+def _for_each_chunk(task: Callable[..., Any], data: Data) -> list[Any]:
+    """`task(chunk)` for each chunk, in one graph, so that what X and y share is read once."""
+    blocks = (_array_blocks if isinstance(data.X, da.Array) else _frame_blocks)(task, *data)
     return [dask.delayed(_unboxed)(block) for block in blocks]
 
 
@@ -126,15 +127,12 @@ def _merged(*totals: Total) -> Total:
     return functools.reduce(Total.merge, totals)
 
 
-def summarise_collection(
-    schema: Schema,
-    X: Any,
-    y: Any,
-    weights: Any,
-    categorical: Any,
-    method: str,
-    options: DescentOptions | None,
-) -> Total:
+def _total(recipe: Recipe, method: str, extent: bool, chunk: Data) -> Total:
+    return total_of(learn_and_encode(recipe, chunk), method, extent)
+
+
+def summarise_collection(recipe: Recipe, data: Data, method: str, options: DescentOptions | None) -> Total:
+    recipe = recipe._replace(intercept=True)  # `Total.for_model` adds what a model without one needs
     if method == "cg":
         remedy = Message("Use ", Option("method", "auto"), ", which reads it once")
         raise ValueError(Message(Option("method", "cg"), " would read a Dask collection at every step. ", remedy))
@@ -144,15 +142,11 @@ def summarise_collection(
         raise ValueError(Message(problem, remedy))
     bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
     with bar, showing(False):
-        if not isinstance(X, da.Array):
-            from .survey import all_levels, needs_survey, survey
-
-            if needs_survey(X._meta, y, weights, categorical):
-                task = functools.partial(survey, schema, categorical=categorical)
-                categorical = all_levels(dask.compute(*_for_each_chunk(task, X, y, weights)))
+        if not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
+            surveys = dask.compute(*_for_each_chunk(functools.partial(survey, recipe), data))
+            recipe = recipe._replace(categorical=all_levels(surveys))
         extent = bool(options and options.scale == "range")
-        total = functools.partial(total_of, schema, categorical=categorical, method=method, extent=extent)
-        level = _for_each_chunk(total, X, y, weights)
-        while len(level) > 1:
-            level = [dask.delayed(_merged)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        return level[0].compute()
+        totals = _for_each_chunk(functools.partial(_total, recipe, method, extent), data)
+        while len(totals) > 1:
+            totals = [dask.delayed(_merged)(*totals[i : i + _FAN_IN]) for i in range(0, len(totals), _FAN_IN)]
+        return totals[0].compute()

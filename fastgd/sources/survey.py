@@ -1,14 +1,16 @@
 """The first pass over a table that comes in chunks: find the levels of its categorical columns."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..inputs import categories
 from ..inputs.audit import Audit
-from ..inputs.encoder import Levels, Schema
-from ..inputs.frames import Frame
-from ..inputs.reading import read_chunk
-from ..inputs.tables import input_columns
+from ..inputs.beside import named_columns
+from ..inputs.encoder import Levels
+from ..inputs.from_table import TableInputs, input_columns
+from ..inputs.reading import Data, learn_and_encode
+from ..inputs.recipe import Recipe
+from ..inputs.table import Table
 
 
 class Survey(NamedTuple):
@@ -19,20 +21,18 @@ class Survey(NamedTuple):
     audit: Audit
 
 
-def needs_survey(sample: Any, y: Any, weights: Any, categorical: Any) -> bool:
+def needs_survey(recipe: Recipe, sample: Data) -> bool:
     """Whether a table with this sample's dtypes has categorical columns of unknown levels."""
-    frame, declared = Frame(sample), categories.declared_levels(categorical)
-    inputs = input_columns(frame, y, weights)
-    return not all(declared.get(name) for name in frame.categorical_columns(inputs, declared))
+    table = Table(sample.X)
+    inputs = TableInputs(table, input_columns(table, named_columns(sample.y) + named_columns(sample.weights)))
+    return not all(recipe.categorical.get(name) for name in inputs.categorical_columns(recipe.categorical))
 
 
-def survey(schema: Schema, X: Any, y: Any, weights: Any, categorical: Any) -> Survey:
-    frame, declared = Frame(X), categories.declared_levels(categorical)
-    learnt, _, audit = read_chunk(schema._replace(features=None), X, y, weights, categorical)
-    levels = learnt.levels or {}
-    return Survey(
-        levels, {name: declared.get(name) or categories.declared_order(frame[name]) for name in levels}, audit
-    )
+def survey(recipe: Recipe, chunk: Data) -> Survey:
+    encoded, table = learn_and_encode(recipe._replace(features=None), chunk), Table(chunk.X)
+    levels = encoded.encoder.levels or {}
+    orders = {name: recipe.categorical.get(name) or categories.declared_order(table[name]) for name in levels}
+    return Survey(levels, orders, encoded.audit)
 
 
 def all_levels(surveys: Iterable[Survey]) -> Levels:

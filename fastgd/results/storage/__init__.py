@@ -8,9 +8,8 @@ from typing import Any
 
 import msgspec
 
-from ...core.solution import Model, Solution
-from ...inputs.encoder import Schema
 from ...support.files import replacing
+from ..record import Record
 from . import version1
 from .decode import decode
 from .encode import encode
@@ -24,8 +23,8 @@ def _checksum(fit: Any) -> str:
     return hashlib.sha256(json.dumps(fit, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def write(path: str | os.PathLike[str], solution: Solution, model: Model, schema: Schema, n_dropped: int) -> None:
-    fit = encode(solution, model, schema, n_dropped)
+def write(path: str | os.PathLike[str], record: Record) -> None:
+    fit = encode(record)
     with replacing(path) as draft:
         document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(fit), "fit": fit}
         draft.write_text(json.dumps(document) + "\n", encoding="utf-8")
@@ -50,7 +49,7 @@ def _verified_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     return document
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Solution, Model, Schema, int]:
+def read(path: str | os.PathLike[str]) -> Record:
     document = _verified_document(path)
     try:
         return _DECODERS[document["version"]](document.get("fit"))

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.solution import History, Model, Solution
 from ...core.summary import Moments, Summary
-from ...inputs.encoder import Schema
+from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
 from ...kernels.triangular import CENTRED, MEAN, NOISE, UNCENTRED
+from ..record import Record
 from . import form
 
 
@@ -23,8 +24,8 @@ def _features(fields: form.Polynomial | form.GaussianBasis) -> FeatureMap:
     return GaussianBasis(_floats(fields.centers), fields.variance, fields.height)
 
 
-def _schema(fields: form.Schema) -> Schema:
-    return Schema(
+def _schema(fields: form.Schema) -> Encoder:
+    return Encoder(
         n_inputs=fields.n_inputs,
         flat=fields.flat,
         features=_features(fields.features) if fields.features else None,
@@ -77,9 +78,9 @@ def _solution(fields: form.Solution) -> Solution:
     )
 
 
-def decode(fields: Any) -> tuple[Solution, Model, Schema, int]:
+def decode(fields: Any) -> Record:
     """Raises `msgspec.ValidationError` for a field of the wrong type or size."""
     fit = msgspec.convert(fields, form.Fit)
     form.require_consistent(fit)
     model = Model(intercept=fit.model.intercept, ridge=fit.model.ridge)
-    return _solution(fit.solution), model, _schema(fit.schema), fit.n_dropped
+    return Record(_solution(fit.solution), model, _schema(fit.schema), fit.n_dropped)

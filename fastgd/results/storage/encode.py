@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.solution import Model, Solution
+from ...core.solution import Solution
 from ...core.summary import Moments, Summary
-from ...inputs.encoder import Schema
+from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
+from ..record import Record
 
 
 def _plain(value: np.ndarray | np.generic) -> Any:
@@ -32,7 +33,7 @@ def _features(features: FeatureMap) -> dict[str, Any]:
     raise TypeError(f"Only a Polynomial or a GaussianBasis can be saved, not {features!r:.60}")
 
 
-def _schema(schema: Schema) -> dict[str, Any]:
+def _schema(schema: Encoder) -> dict[str, Any]:
     return {
         "n_inputs": schema.n_inputs,
         "flat": schema.flat,
@@ -87,7 +88,8 @@ def _solution(solution: Solution) -> dict[str, Any]:
     }
 
 
-def encode(solution: Solution, model: Model, schema: Schema, n_dropped: int) -> dict[str, Any]:
+def encode(record: Record) -> dict[str, Any]:
+    solution, model, schema, n_dropped = record
     fields = {
         "model": {"intercept": model.intercept, "ridge": model.ridge},
         "schema": _schema(schema),

@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
-from ...core.solution import Model, Solution
+from ...core.solution import Solution
 from ...core.summary import Summary
-from ...inputs.encoder import Schema
+from ..record import Record
 from .decode import decode
 from .form import Norm, Number
 
@@ -48,10 +48,10 @@ def _agreeing_with(solution: Solution, summary: Summary, intercept: bool) -> Sum
     return summary.replace(origin=origin, factor=factor)
 
 
-def migrate(fit: Any) -> tuple[Solution, Model, Schema, int]:
+def migrate(fit: Any) -> Record:
     solution, model, schema, n_dropped = decode(_in_format_2(fit))
     if solution.method == "svd" and solution.summary and not model.ridge:
         # These fits dropped every direction as small as rounding, even one that explains the target. The rank
         # rule would keep that one, and so give a rank and errors that are not those of this θ.
         solution = solution._replace(summary=_agreeing_with(solution, solution.summary, model.intercept))
-    return solution, model, schema, n_dropped
+    return Record(solution, model, schema, n_dropped)

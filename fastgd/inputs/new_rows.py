@@ -1,0 +1,72 @@
+"""Read the rows that a fit is to predict."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.design import Design, library_of
+from ..support.checks import masked_as_nan, positive_weights, real_array, require_finite
+from .beside import read_beside
+from .encoder import Encoder
+from .foreign import as_native
+from .from_array import ArrayInputs
+from .from_table import TableInputs, input_columns
+from .reading import Inputs, in_memory
+from .table import Table, is_table
+
+
+class NewRows(NamedTuple):
+    """The design of those rows that are not `skipped`, and their weights. `is_single` says that X was one row."""
+
+    design: Design
+    weights: np.ndarray
+    skipped: np.ndarray | None
+    is_single: bool
+
+
+def _is_one_row(encoder: Encoder, table: Any) -> bool:
+    """Whether a table is a series that stands for a row, not a column."""
+    if hasattr(table, "columns"):
+        return False
+    is_labelled = library_of(table) == "pandas" and table.index.dtype.kind == "O"
+    return encoder.n_inputs > 1 or (is_labelled and encoder.input_names()[0] in table.index)
+
+
+def _as_rows(encoder: Encoder, X: Any) -> tuple[Any, bool]:
+    """X as a table or a matrix, and whether it was a single row."""
+    X = as_native(X, "X")
+    if is_table(X):
+        if not _is_one_row(encoder, X):
+            return X, False
+        return X.to_frame().T.infer_objects() if library_of(X) == "pandas" else np.asarray(X)[None], True
+    encoder.require_no_levels()
+    if library_of(X) != "scipy":
+        X = real_array(masked_as_nan(X, "X") if encoder.drop_missing else X, "X")
+    is_single = X.ndim == 0 or (X.ndim == 1 and encoder.n_inputs > 1)
+    return X.reshape((1, -1)) if is_single else X, is_single
+
+
+def _weights(X: Any, table: Table | None, value: Any, drop_missing: bool) -> np.ndarray:
+    """By the rules of a fit. Where incomplete rows are dropped, a missing one is NaN."""
+    value = as_native(in_memory(value)[0], "sample_weight")
+    weights = read_beside(X, table, value, "sample_weight", drop_missing).values
+    if not drop_missing:
+        require_finite(np.atleast_1d(weights), "sample_weight")
+    return weights[:, 0] if weights.shape[1:] == (1,) else weights
+
+
+def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None) -> NewRows:
+    X, is_single = _as_rows(encoder, X)
+    table = Table(X, unnamed=encoder.input_names()[0], expected=encoder.columns) if is_table(X) else None
+    inputs: Inputs = (
+        ArrayInputs(X, encoder.drop_missing)
+        if table is None
+        else TableInputs(table, encoder.columns or input_columns(table, ()))
+    )
+    skipped = inputs.incomplete() if encoder.drop_missing else None
+    skipped = skipped if skipped is not None and skipped.any() else None
+    weights = np.ones(1)
+    if sample_weight is not None:
+        weights = positive_weights(_weights(X, table, sample_weight, encoder.drop_missing), inputs.n_rows)
+        weights = weights if skipped is None else weights[~skipped]
+    return NewRows(encoder.mapped(inputs.design(encoder, skipped, ())), weights, skipped, is_single)
