@@ -10,7 +10,7 @@ from oracles import descent, lstsq, noisy_line, problem, with_ones
 from scipy.sparse import csr_array
 
 import fastgd
-from fastgd.descent import driver, engines, solve
+from fastgd.descent import driver, solve, steps
 from fastgd.kernels.relay import CAN_YIELD
 from fastgd.support import threads
 
@@ -219,13 +219,13 @@ def test_a_relay_of_two_threads_gives_the_bits_of_one(rng, monkeypatch, n, d, ba
         team_sizes.append(len(tasks))
         return threads.together(tasks)
 
-    monkeypatch.setattr(engines, "together", together)
+    monkeypatch.setattr(steps, "together", together)
     monkeypatch.setattr(driver, "_SPAN_SECONDS", np.inf)  # spans grow however slow the machine is
     monkeypatch.setattr(threads, "usable_cores", lambda: 2)
     relayed = gd(X, y, **options).history.theta
-    assert max(team_sizes) == 2
+    assert set(team_sizes) == {2}
     assert_allclose(relayed, gd(X, y, engine="numpy", **options).history.theta, atol=1e-11)
     team_sizes.clear()
     with threads.single_thread():
         assert_array_equal(gd(X, y, **options).history.theta, relayed)
-    assert max(team_sizes) == 1
+    assert not team_sizes

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels.steps import Span, State
 from ..support import memory
 from ..support.progress import progress_bar
 from .engines import Engine
 from .landscape import Landscape
 from .options import DescentOptions
-from .plan import Dealer, Plan, Span
+from .plan import Dealer, Plan
 
 # A span grows until it takes this long or holds this many numbers. Ctrl-C is seen between spans.
 _SPAN_SECONDS = 0.02
@@ -35,19 +36,25 @@ def _multiples(done: int, count: int, spacing: int | None) -> np.ndarray:
     return flags
 
 
-def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> int:
-    """Replay a span that overflowed, to count the steps before it did. θ never comes back from there."""
+def _advance(engine: Engine, theta: np.ndarray, span: Span) -> State:
+    """Where a span leads from θ, which is left as it was."""
+    state = State(theta.copy(), sums=np.zeros_like(theta), path=np.empty((len(span.kept), *theta.shape)))
+    engine.advance(span, state)
+    return state
+
+
+def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> tuple[np.ndarray, int]:
+    """Replay a span that overflowed, for the last finite θ and its number of steps. θ never comes back from there."""
     low, high = 0, len(span.rates)
     while high - low > 1:
         middle = (low + high) // 2
-        trial = theta.copy()
-        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], np.full(middle - low, -1))
-        engine.advance(trial, part, np.empty((0, *theta.shape)))
+        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], kept=np.empty(0, np.int64))
+        trial = _advance(engine, theta, part).theta
         if np.isfinite(trial).all():
-            low, theta[:] = middle, trial
+            low, theta = middle, trial
         else:
             high = middle
-    return low
+    return theta, low
 
 
 def drive(
@@ -76,15 +83,13 @@ def drive(
             recorded = _multiples(done, count, options.history_spacing)
             checked = _multiples(done, count, None if tol is None else plan.steps_per_epoch)
             rates = lr * options.schedule(np.arange(done + 1, done + count + 1))
-            kept, slots = np.flatnonzero(recorded | checked), np.full(count, -1)
-            slots[kept] = np.arange(len(kept))
-            span = Span(*dealer.batches(done, count), rates, slots)
-            before, path = theta.copy(), np.empty((len(kept), *theta.shape))
-            engine.advance(theta, span, path)
+            kept = np.flatnonzero(recorded | checked)
+            span = Span(*dealer.batches(done, count), rates, kept)
+            state = _advance(engine, theta, span)
+            path = state.path
 
-            if not np.isfinite(theta).all():
-                theta = before
-                count, overflowed = _finite_steps(engine, theta, span), True
+            overflowed = not np.isfinite(state.theta).all()
+            theta, count = _finite_steps(engine, theta, span) if overflowed else (state.theta, count)
             candidates = np.flatnonzero(checked[kept] & (kept < count))
             if tol is not None and candidates.size:
                 converged = candidates[landscape.remaining(path[candidates]) <= tol]

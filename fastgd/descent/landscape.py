@@ -26,7 +26,6 @@ class Landscape(ABC):
         self.model, self.scaling, self.moments = model, scaling, moments
         self.size, self.n_targets = len(scaling.gain), len(scaling.y_shift)
         self.penalty = np.r_[0.0, np.full(self.size - 1, model.ridge / moments.weight)]
-        self.rule = np.array([scaling.gain, self.penalty])
 
     @abstractmethod
     def residual(self, thetas: np.ndarray) -> np.ndarray:

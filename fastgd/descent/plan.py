@@ -1,24 +1,13 @@
 """Which rows each step takes, and at what rate."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..kernels.shuffle import deal
-from ..passes.gradient import IN_ORDER
+from ..kernels.steps import IN_ORDER
 from .options import DescentOptions
 
 _DEFAULT_STEPS = 100
 _CAP_STEPS, _CAP_EPOCHS = 1_000_000, 1000  # with `tol`: for a full batch, and for mini-batches
-
-
-class Span(NamedTuple):
-    """A bounded run of steps, as the kernels in `kernels.descent` take it."""
-
-    order: np.ndarray
-    edges: np.ndarray
-    rates: np.ndarray
-    slots: np.ndarray
 
 
 class Plan:

@@ -151,7 +151,7 @@ def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) ->
         passes = _data_landscape(problem, extent, model, options)
         return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options)
     landscape = _summary_landscape(standalone_summary(problem), extent, model, options, problem)
-    engine = GramEngine(landscape) if name == "gram" else DATA_ENGINES[name](problem, landscape, plan)
+    engine = GramEngine(landscape, plan) if name == "gram" else DATA_ENGINES[name](problem, landscape, plan)
     return _descend(problem, engine, landscape, plan, options)
 
 
@@ -161,4 +161,5 @@ def descend_on_summary(
 ) -> tuple[Solution, Divergence | None]:
     """Full-batch descent where the rows are no longer at hand."""
     landscape = _summary_landscape(summary, extent, model, options, None)
-    return _descend(None, GramEngine(landscape), landscape, Plan(options, summary.n_rows), options)
+    plan = Plan(options, summary.n_rows)
+    return _descend(None, GramEngine(landscape, plan), landscape, plan, options)

@@ -14,18 +14,25 @@ The baton holds the number of legs claimed, the stall mark and, a cache line awa
 """
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .jit import helper, intrinsic
+from .jit import OutIndices, helper, intrinsic
 
 BATON_LENGTH = 48  # with margins, so that no other array shares the lines that a waiting thread polls
 CAN_YIELD = os.name == "posix"  # a waiting thread must give way, or it could starve the one that it waits for
 _CLAIMED, STALLED, _FINISHED = 16, 17, 32
 _PATIENCE = 1_000_000  # spins, which take about half a millisecond
+
+
+class Runner(NamedTuple):
+    """One thread's part in a relay. The caller runs to the end; a thread that is `helping` may leave."""
+
+    baton: OutIndices
+    helping: bool
 
 
 def _slot(context: Any, builder: Any, kind: Any, baton: Any, index: int) -> Any:
@@ -68,9 +75,9 @@ def _give_way(typing: Any) -> Any:
 
 
 @helper
-def claim_leg(baton: Any, helping: bool) -> int:
-    """The number of the next leg; for a helper that should leave, one past any end."""
-    return 2**31 if helping and baton[STALLED] else _claim(baton)
+def claim_leg(runner: Runner, n_legs: int) -> int:
+    """The number of the runner's next leg, or at least `n_legs` if none is left for it."""
+    return n_legs if runner.helping and runner.baton[STALLED] else _claim(runner.baton)
 
 
 @helper

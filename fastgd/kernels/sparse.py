@@ -1,20 +1,37 @@
 """Kernels on CSR matrices. The arguments of the descent kernels are those of their dense twins."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .descent import batch_start, record, update
-from .jit import AnyVector, Indices, Matrix, OutCube, OutMatrix, OutVector, Vector, helper, kernel, reordering_helper
+from .jit import AnyVector, Matrix, OutMatrix, OutVector, Vector, helper, kernel, reordering_helper
 from .simd import address, fma, load_pair, prefetch, splat_pair, store
+from .steps import Batch, Rule, Span, State, batch_of, record, row_at, update
 
 _AHEAD = 8
 _LANES = np.eye(2)
 _ONE = np.uint64(1)  # unsigned indices need no check for wrapping
 
 
+class Csr(NamedTuple):
+    """Row i has the entries starts[i] to starts[i + 1]."""
+
+    columns: AnyVector
+    starts: AnyVector
+    values: Vector
+
+
+class SparseRows(NamedTuple):
+    """The rows of X − shift, and their targets."""
+
+    X: Csr
+    shift: Vector
+    y: Matrix
+    weights: Vector  # empty if all are 1
+
+
 @reordering_helper
-def _fetch(csr: tuple, y: np.ndarray, order: np.ndarray, position: int) -> int:
+def _fetch(csr: Csr, y: np.ndarray, order: np.ndarray, position: int) -> int:
     """The row at a position. Later rows are prefetched in two stages: their extent, then their entries."""
     if len(order) == 0:
         return position
@@ -32,7 +49,7 @@ def _fetch(csr: tuple, y: np.ndarray, order: np.ndarray, position: int) -> int:
 
 
 @reordering_helper
-def _row_dot(csr: tuple, i: int, slopes: np.ndarray) -> float:
+def _row_dot(csr: Csr, i: Any, slopes: np.ndarray) -> float:
     columns, starts, values = csr
     result = 0.0
     for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
@@ -41,32 +58,23 @@ def _row_dot(csr: tuple, i: int, slopes: np.ndarray) -> float:
 
 
 @reordering_helper
-def _add_row(csr: tuple, i: int, factor: float, target: np.ndarray) -> None:
+def _add_row(csr: Csr, i: Any, factor: float, target: np.ndarray) -> None:
     columns, starts, values = csr
     for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
         target[np.uint64(columns[p])] += factor * values[p]
 
 
 @reordering_helper
-def _add_batch(
-    csr: tuple,
-    y: np.ndarray,
-    weights: np.ndarray,
-    shift: np.ndarray,
-    order: np.ndarray,
-    start: int,
-    stop: int,
-    theta: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def _add_batch(rows: SparseRows, batch: Batch, theta: np.ndarray, sums: np.ndarray) -> None:
     """The shift would fill the rows, so it is applied to the intercept and to the finished sums."""
+    csr, shift, y, weights = rows.X, rows.shift, rows.y, rows.weights
     for t in range(len(theta)):
         slopes, slope_sums = theta[t, 1:], sums[t, 1:]
         constant, errors = theta[t, 0], 0.0
         for j in range(len(shift)):
             constant -= shift[j] * slopes[j]
-        for position in range(start, stop):
-            i = _fetch(csr, y, order, position)
+        for position in range(batch.start, batch.stop):
+            i = _fetch(csr, y, batch.order, position)
             error = (constant + _row_dot(csr, i, slopes) - y[i, t]) * (weights[i] if len(weights) else 1.0)
             _add_row(csr, i, error, slope_sums)
             errors += error
@@ -76,20 +84,8 @@ def _add_batch(
 
 
 @kernel
-def add_sparse_gradient(
-    columns: AnyVector,
-    starts: AnyVector,
-    values: Vector,
-    y: Matrix,
-    weights: Vector,
-    shift: Vector,
-    order: Indices,
-    start: int,
-    stop: int,
-    theta: Matrix,
-    sums: OutMatrix,
-) -> None:
-    _add_batch((columns, starts, values), y, weights, shift, order, start, stop, theta, sums)
+def add_sparse_gradient(rows: SparseRows, batch: Batch, theta: Matrix, sums: OutMatrix) -> None:
+    _add_batch(rows, batch, theta, sums)
 
 
 @helper
@@ -135,51 +131,33 @@ def add_pair_gradient(
 
 
 @kernel
-def sparse_steps(
-    columns: AnyVector,
-    starts: AnyVector,
-    values: Vector,
-    errors: OutVector,
-    y: Matrix,
-    weights: Vector,
-    shift: Vector,
-    rule: Matrix,
-    plain: bool,
-    mean_weight: float,
-    order: Indices,
-    edges: Indices,
-    rates: Vector,
-    slots: Indices,
-    theta: OutMatrix,
-    sums: OutMatrix,
-    path: OutCube,
-) -> None:
-    """Under a `plain` rule and no shift, a step touches only its non-zeros. `errors` has room for a batch."""
-    csr = columns, starts, values
-    for s in range(len(rates)):
-        start, size = batch_start(edges, s, len(y), order), edges[s + 1] - edges[s]
-        if plain:
-            step = -rates[s] / (size * mean_weight)
+def sparse_steps(rows: SparseRows, rule: Rule, span: Span, state: State, errors: OutVector) -> None:
+    """Under a plain rule, which allows no shift, a step touches only its non-zeros. `errors` has room for a batch."""
+    csr, y, weights, theta, n_kept = rows.X, rows.y, rows.weights, state.theta, np.int64(0)
+    for s in range(len(span.rates)):
+        batch = batch_of(span, s, len(y))
+        size = batch.stop - batch.start
+        if rule.plain:
+            step = -span.rates[s] / (size * rule.mean_weight)
             for t in range(len(theta)):
                 for b in range(size):
-                    i = _fetch(csr, y, order, start + b)
+                    i = _fetch(csr, y, batch.order, batch.start + b)
                     error = theta[t, 0] + _row_dot(csr, i, theta[t, 1:]) - y[i, t]
                     errors[b] = step * error * (weights[i] if len(weights) else 1.0)
                 for b in range(size):
-                    _add_row(csr, order[start + b] if len(order) else start + b, errors[b], theta[t, 1:])
-                    theta[t, 0] += rule[0, 0] * errors[b]
+                    _add_row(csr, np.int64(row_at(batch.order, batch.start + b)), errors[b], theta[t, 1:])
+                    theta[t, 0] += rule.gain[0] * errors[b]
         else:
-            _add_batch(csr, y, weights, shift, order, start, start + size, theta, sums)
-            update(theta, sums, size * mean_weight, rates[s], rule)
-        if slots[s] >= 0:
-            record(theta, path, slots[s])
+            _add_batch(rows, batch, theta, state.sums)
+            update(state, rule, size * rule.mean_weight, span.rates[s])
+        n_kept = record(state, span, s, n_kept)
 
 
 @kernel
 def scatter(columns: AnyVector, starts: AnyVector, values: Vector, start: int, block: OutMatrix) -> None:
     """Add the rows from `start` on to a dense block."""
     for i in range(len(block)):
-        _add_row((columns, starts, values), start + i, 1.0, block[i])
+        _add_row(Csr(columns, starts, values), start + i, 1.0, block[i])
 
 
 @kernel

@@ -11,11 +11,11 @@ import numpy as np
 from ..core.design import Design, Sparse, csr_arrays
 from ..core.problem import Problem
 from ..kernels.conjugate import from_pair, to_pair
-from ..kernels.descent import add_dense_gradient
-from ..kernels.sparse import add_pair_gradient, add_sparse_gradient
+from ..kernels.descent import DenseRows, add_dense_gradient
+from ..kernels.sparse import Csr, SparseRows, add_pair_gradient, add_sparse_gradient
+from ..kernels.steps import IN_ORDER, Batch
 from ..support.threads import sweep
 
-IN_ORDER = np.empty(0, np.int64)
 _UNROLLED_COLUMNS, _UNROLLED_ROWS = 8, 200_000  # narrow, and long enough to repay a kernel of its own
 
 
@@ -34,11 +34,8 @@ class GradientPass(ABC):
         shift: The part that is left to the kernels.
     """
 
-    sparse: bool
     matrix: Any
     shift: np.ndarray
-    arrays: tuple[np.ndarray, ...]
-    kernel_shift: Any
     work_per_row: float
 
     def __init__(self, problem: Problem) -> None:
@@ -48,21 +45,23 @@ class GradientPass(ABC):
     @abstractmethod
     def _kernel(self) -> Any: ...
 
-    def gradient(
-        self,
-        theta: np.ndarray,
-        y: np.ndarray,
-        order: np.ndarray = IN_ORDER,
-        start: int = 0,
-        count: int | None = None,
-    ) -> np.ndarray:
-        """Σ w·(ŷ − y)·[1, x − shift] over `count` rows from a position on, with a row for each target."""
-        kernel = self._kernel
+    @abstractmethod
+    def rows(self, y: np.ndarray) -> Any:
+        """The rows with these targets, as the kernels take them."""
+
+    def operands(self) -> tuple[Any, np.ndarray]:
+        """A float64 matrix for array code to multiply, and the shift that is still to be taken from it."""
+        return self.matrix, self.shift
+
+    def gradient(self, theta: np.ndarray, y: np.ndarray, batch: Batch | None = None) -> np.ndarray:
+        """Σ w·(ŷ − y)·[1, x − shift] over a batch or all rows, with a row for each target."""
+        kernel, rows = self._kernel, self.rows(y)
+        order, start, stop = batch or Batch(IN_ORDER, 0, self.n_rows)
 
         def advance(sums: np.ndarray, first: int, last: int) -> None:
-            kernel(*self.arrays, y, self.weights, self.kernel_shift, order, start + first, start + last, theta, sums)
+            kernel(rows, Batch(order, start + first, start + last), theta, sums)
 
-        return summed(count or self.n_rows, self.work_per_row * len(theta), theta.shape, advance)
+        return summed(stop - start, self.work_per_row * len(theta), theta.shape, advance)
 
     def scaled_gradients(self, points: Sequence[Point], scale: np.ndarray) -> np.ndarray:
         """The gradient in u = θ / scale, at one point or two."""
@@ -71,35 +70,42 @@ class GradientPass(ABC):
 
 
 class DenseGradientPass(GradientPass):
-    sparse = False
-
     def __init__(self, design: Design, problem: Problem, shift: np.ndarray) -> None:
         super().__init__(problem)
         self.matrix, self.shift = design.dense(), np.array(shift)
-        self.arrays = (self.matrix,)
+        self._kernel_shift: Any
         if len(shift) <= _UNROLLED_COLUMNS and self.n_rows >= _UNROLLED_ROWS:
-            self.kernel_shift = tuple(shift.tolist())
+            self._kernel_shift = tuple(shift.tolist())
         else:
-            self.kernel_shift = self.shift if shift.any() else None
+            self._kernel_shift = self.shift if shift.any() else None
         self.work_per_row = 2 + 0.4 * design.shape[1]
 
     @property
     def _kernel(self) -> Any:
         return add_dense_gradient
 
+    def rows(self, y: np.ndarray) -> DenseRows:
+        return DenseRows(self.matrix, self._kernel_shift, y, self.weights)
+
+    def operands(self) -> tuple[Any, np.ndarray]:
+        if self.shift.any() or self.matrix.dtype != np.float64:
+            return self.matrix - self.shift, np.zeros_like(self.shift)
+        return self.matrix, self.shift
+
 
 class SparseGradientPass(GradientPass):
-    sparse = True
-
     def __init__(self, design: Sparse, problem: Problem, shift: np.ndarray) -> None:
         super().__init__(problem)
         self.matrix, self.shift = design.shifted(np.array(shift))
-        self.arrays, self.kernel_shift = csr_arrays(self.matrix), self.shift
+        self._csr = Csr(*csr_arrays(self.matrix))
         self.work_per_row = 2 + 2 * design.n_entries / self.n_rows
 
     @property
     def _kernel(self) -> Any:
         return add_sparse_gradient
+
+    def rows(self, y: np.ndarray) -> SparseRows:
+        return SparseRows(self._csr, self.shift, y, self.weights)
 
     @cached_property
     def _values(self) -> np.ndarray | None:
@@ -111,7 +117,7 @@ class SparseGradientPass(GradientPass):
         first, second = points[0], points[-1]
         pair, gradients = np.empty((len(scale), 2)), np.empty((2, len(scale)))
         to_pair(first.u, second.u, scale, self.shift, pair)
-        columns, starts, _ = self.arrays
+        columns, starts, _ = self._csr
         values = self._values
 
         def advance(sums: np.ndarray, start: int, stop: int) -> None:
