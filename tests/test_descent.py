@@ -10,8 +10,9 @@ from oracles import descent, lstsq, noisy_line, problem, with_ones
 from scipy.sparse import csr_array
 
 import fastgd
-from fastgd.descent import driver, solve, steps
+from fastgd.descent import driver, steps
 from fastgd.kernels.relay import CAN_YIELD
+from fastgd.solvers import route
 from fastgd.support import threads
 
 gd = functools.partial(fastgd.fit, method="gd")
@@ -22,7 +23,7 @@ ENGINES = "numba", "numpy", "autograd"
 def landscape(request, monkeypatch):
     """Small problems get a summary. This also runs them as large ones go, on passes over the data."""
     if request.param == "passes":
-        monkeypatch.setattr(solve, "factor_work", lambda *_: np.inf)
+        monkeypatch.setattr(route, "factor_work", lambda *_: np.inf)
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, "gram"])

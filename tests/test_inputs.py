@@ -11,7 +11,7 @@ from oracles import lstsq, problem, with_ones
 from scipy.sparse import csr_array
 
 import fastgd
-from fastgd.descent import solve
+from fastgd.solvers import route
 
 
 def read_only(X):
@@ -69,7 +69,7 @@ PATHS += [{"method": "gd", "lr": "auto", "scale": "range"}, {"features": fastgd.
 )
 def test_bad_values_are_located(rng, monkeypatch, options, value, word, n, d, form):
     if d > 3:
-        monkeypatch.setattr(solve, "factor_work", lambda *_: np.inf)
+        monkeypatch.setattr(route, "factor_work", lambda *_: np.inf)
     for name, place, message in (("X", (41, 2), "row 41, column 2"), ("y", 7, "row 7"), ("sample_weight", 9, "row 9")):
         arguments = dict(zip("Xy", problem(rng, n, d), strict=True), sample_weight=np.ones(n))
         arguments[name][place] = value

@@ -56,8 +56,8 @@ class DataEngine(Engine):
 
     def advance(self, span: Span, state: State) -> None:
         theta, place_in_path = state.theta, {s: place for place, s in enumerate(span.kept.tolist())}
-        for s, rate in enumerate(span.rates.tolist()):
-            theta -= rate * self.rule.gain * self.gradient(theta, span.batch(s, len(self.y)))
+        for s, batch in enumerate(span.batches(len(self.y))):
+            theta -= span.rates[s] * self.rule.gain * self.gradient(theta, batch)
             if s in place_in_path:
                 state.path[place_in_path[s]] = theta
 

@@ -9,10 +9,9 @@ from ..core.solution import DEFAULT_TOL, History, Model, Solution
 from ..core.summary import Summary
 from ..errors import Message, Option, OptionName
 from ..passes.moments import column_moments, target_moments
-from ..passes.summarise import factor_floats
+from ..solvers import costs
 from ..solvers.direct import standalone_summary
-from ..solvers.route import factor_work, pass_work
-from ..support import memory
+from ..solvers.route import choose_descent
 from .driver import Run, drive
 from .engines import DATA_ENGINES, Engine, GramEngine
 from .landscape import DataLandscape, Landscape, SummaryLandscape
@@ -33,7 +32,7 @@ class Divergence(NamedTuple):
 def _start(theta0: np.ndarray | None, size: int, k: int, intercept: bool) -> np.ndarray:
     theta = np.zeros((size, k))
     if theta0 is not None:
-        count = size - (not intercept)
+        count = size if intercept else size - 1
         if theta0.shape not in ((count,), (count, k)):
             layout = "the intercept, then the slopes" if intercept else "the slopes"
             problem = f" must hold {count} values for each target ({layout}), but has shape {theta0.shape}"
@@ -78,7 +77,7 @@ def _descend(
     if not (run.overflowed or has_diverged(landscape, plan, start, start_cost, end_cost)):
         return _solution(run, engine, landscape, options, residuals[1]), None
 
-    step = run.n_steps + run.overflowed
+    step = run.n_steps + 1 if run.overflowed else run.n_steps
     symptom = (
         "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
     )
@@ -123,21 +122,18 @@ def _data_landscape(
 
 def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str, bool]:
     """The engine, and whether a summary costs less than the passes that it saves."""
-    size, one_pass = 1 + problem.n_features, pass_work(problem)
-    summary_work = factor_work(problem.n_rows, size) if memory.fits(factor_floats(size, size)) else np.inf
-    summary_step = 0.15 * size * size * problem.y.shape[1]
-    engine = options.engine
-    if engine == "gram" and not plan.full_batch:
+    if options.engine == "gram" and not plan.full_batch:
         remedy = Message("Drop ", OptionName("batch_size"), ", or use ", Option("engine", "numba"))
         raise ValueError(Message(Option("engine", "gram"), " takes full-batch steps only. ", remedy))
-    epochs = plan.n_steps / plan.steps_per_epoch
-    passes = 3 + 20 * (options.lr == "auto") + (options.tol is not None) * (epochs + 100)
-    passes += plan.n_steps / options.history_spacing / 4 if options.history_spacing else 0
-    summary_pays = summary_work < max(passes * (one_pass - summary_step), 1e6)
-    if engine == "auto":
-        saves = plan.n_steps * (one_pass - summary_step)
-        engine = "gram" if plan.full_batch and saves > (0 if summary_pays else summary_work) else "numba"
-    return engine, summary_pays or engine == "gram"
+    descent = costs.Descent(
+        n_steps=plan.n_steps,
+        epochs=plan.n_steps / plan.steps_per_epoch,
+        full_batch=plan.full_batch,
+        n_kept=plan.n_steps / options.history_spacing if options.history_spacing else 0,
+        finds_rate=options.lr == "auto",
+        has_tol=options.tol is not None,
+    )
+    return choose_descent(problem, options.engine, descent)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # overflow is looked for, and reported as divergence

@@ -3,6 +3,8 @@
 θ has a row for each target: the intercept, then a slope for each column of X − shift.
 """
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +38,11 @@ class Span(NamedTuple):
     rates: Vector
     kept: Indices  # the steps after which θ is copied to the path, ascending
 
-    def batch(self, s: int, n_rows: int) -> Batch:
-        return batch_of.py_func(self, s, n_rows)  # type: ignore[attr-defined]
+    def batches(self, n_rows: int) -> Iterator[Batch]:
+        """For Python; kernels call `batch_of`."""
+        for first, last in itertools.pairwise(self.edges.tolist()):
+            start = first if len(self.order) else first % n_rows
+            yield Batch(self.order, start, start + last - first)
 
 
 class Rule(NamedTuple):
