@@ -13,7 +13,7 @@ import fastgd
 from fastgd.core.design import Design, as_design
 from fastgd.core.problem import Problem
 from fastgd.core.solution import Model
-from fastgd.passes import summarise
+from fastgd.passes import householder, summarise
 from fastgd.solvers import route
 from fastgd.solvers.route import Route
 
@@ -23,7 +23,7 @@ def forced(*routes, form=np.asarray, lapack=False):
 
     def solve(X, y, **options):
         with route.forcing(*routes), pytest.MonkeyPatch.context() as patch:
-            patch.setattr(summarise, "_LAPACK_QR", 0 if lapack else np.inf)
+            patch.setattr(householder, "_LAPACK_QR", 0 if lapack else np.inf)
             try:
                 return fastgd.fit(form(X), y, **options)
             except ValueError as error:

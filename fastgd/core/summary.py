@@ -1,11 +1,14 @@
 """All that a least squares problem has to say, in O(d²) numbers."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import scipy  # its submodules load on first use
 
-from ..kernels.triangular import CENTRED, EPS, MEAN, NOISE, UNCENTRED, inspect
+from ..kernels.triangular import EPS, inspect
+from ..kernels.triangular import Moments as Moments
 
 _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
@@ -30,40 +33,26 @@ def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
 
 def fold(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The factor of [factor; rows] by Householder QR, and the norms of what is left of the targets."""
-    from scipy.linalg.lapack import dtpmqrt, dtpqrt
-
+    lapack = scipy.linalg.lapack
     size = len(factor)
     overlap = size if triangular else 0
     block = 1 if size < 128 else 32  # blocking wakes BLAS threads, which then spin against the next pass
-    upper, reflectors, blocks, _ = dtpqrt(overlap, block, factor[:, :size], rows[:, :size])
-    top, left, _ = dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
+    upper, reflectors, blocks, _ = lapack.dtpqrt(overlap, block, factor[:, :size], rows[:, :size])
+    top, left, _ = lapack.dtpmqrt(overlap, reflectors, blocks, factor[:, size:], rows[:, size:], trans="T")
     return np.ascontiguousarray(np.hstack([upper, top])), column_norms(left)
 
 
-class Moments(NamedTuple):
-    """The weight, the rows of positive weight, and a table with a column for each of [1 | X | y]."""
+def moments_of_columns(moments: Moments, columns: np.ndarray) -> Moments:
+    """The moments of these columns of [1 | X | y], in this order."""
+    weight, n_rows, *vectors = moments
+    return Moments(weight, n_rows, *(vector[columns] for vector in vectors))
 
-    weight: float
-    n_rows: int
-    table: np.ndarray
 
-    @property
-    def mean(self) -> np.ndarray:
-        return self.table[MEAN]
-
-    @property
-    def centred(self) -> np.ndarray:
-        """Norms about the mean."""
-        return self.table[CENTRED]
-
-    @property
-    def uncentred(self) -> np.ndarray:
-        return self.table[UNCENTRED]
-
-    @property
-    def noise(self) -> np.ndarray:
-        """How much of each norm may be rounding."""
-        return self.table[NOISE]
+def with_features(targets: Moments, features: Iterable[np.ndarray]) -> Moments:
+    """The moments of [1 | X | y], from those of [1 | y] and the means, both norms and the noise of X."""
+    weight, n_rows, *vectors = targets
+    joined = (np.concatenate([outer[:1], inner, outer[1:]]) for outer, inner in zip(vectors, features, strict=True))
+    return Moments(weight, n_rows, *joined)
 
 
 class Summary:
@@ -87,14 +76,17 @@ class Summary:
         depth: int = 0,
         gram_error: float = 0.0,
     ) -> None:
-        self.origin, self.factor, self.residual = origin, factor, residual
-        self.weight, self.n_rows, self.precision = weight, n_rows, precision
+        # The kernels trust these to be contiguous float64.
+        self.origin, self.factor = np.ascontiguousarray(origin, float), np.ascontiguousarray(factor, float)
+        self.residual, self.precision = np.ascontiguousarray(residual, float), np.ascontiguousarray(precision, float)
+        self.weight, self.n_rows = weight, n_rows
         self.depth, self.gram_error = depth, gram_error
         self.size = len(factor)
         self.rounding = arithmetic_noise(len(precision), depth)
-        self.moments = Moments(weight, n_rows, np.zeros((4, len(origin))))
+        width, work = len(origin), np.empty((1, self.size))
+        self.moments = Moments(weight, n_rows, np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width))
         self.growth, self.drift, self.blur, self.closeness = inspect(
-            factor, origin, residual, precision, self.rounding, self.moments.table
+            self.factor, self.origin, self.residual, self.precision, self.rounding, self.moments, work
         )
 
     def fields(self) -> dict[str, Any]:

@@ -131,7 +131,7 @@ def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
     if options.descent:
         solution, divergence = descend_on_summary(summary, extent, options.model, options.descent)
     else:
-        solution, divergence = solve_summary(summary, options.model, svd=options.method == "svd"), None
+        solution, divergence = solve_summary(summary, options.model, method=options.method), None
     return Record(solution, options.model, encoder, total.audit.n_dropped), divergence
 
 

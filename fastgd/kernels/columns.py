@@ -1,11 +1,10 @@
 """Read columns where they lie, whatever their dtype and stride.
 
-A table has a row (address, stride, dtype code, length) for each column. So one compiled kernel reads C and
-Fortran arrays, views, memory maps and the separate columns of a data frame, all without a copy. The caller
-keeps the described arrays alive.
+Each column is described by a record of where it lies. So one compiled kernel reads C and Fortran arrays, views,
+memory maps and the separate columns of a data frame, all without a copy. The caller keeps the described arrays alive.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numba
 import numpy as np
@@ -13,25 +12,32 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .jit import AnyStrided, OutTable, config, helper, intrinsic, kernel
+from .jit import AnyStrided, Spec, config, helper, intrinsic, trusting_kernel
 from .simd import INT32, LANES, Register, address
 
 DTYPE_CODES = {np.dtype(name): code for code, name in enumerate(["f8", "f4", "i8", "i4", "u1"])}
+COLUMN = np.dtype([("address", "i8"), ("stride", "i8"), ("dtype_code", "i8"), ("length", "i8")], align=True)
+
+Columns = Annotated[np.ndarray, Spec(numba.from_dtype(COLUMN), 1)]
+OutColumns = Annotated[np.ndarray, Spec(numba.from_dtype(COLUMN), 1, readonly=False)]
 
 
-@kernel
-def describe(array: AnyStrided, code: int, table: OutTable, first: int) -> None:
-    """Enter the columns of an array in the table, from its row `first` on."""
+@trusting_kernel
+def describe(array: AnyStrided, dtype_code: int, columns: OutColumns, first: int) -> None:
+    """Enter the columns of an array among `columns`, from `first` on."""
     for j in range(array.shape[1]):
-        table[first + j, 0] = address(array) + j * array.strides[1]
-        table[first + j, 1] = array.strides[0]
-        table[first + j, 2] = code
-        table[first + j, 3] = array.shape[0]
+        entry = columns[first + j]
+        entry.address = address(array) + j * array.strides[1]
+        entry.stride = array.strides[0]
+        entry.dtype_code = dtype_code
+        entry.length = array.shape[0]
 
 
 @helper
-def column(table: np.ndarray, j: int) -> tuple[int, int, int, int]:
-    return table[j, 0], table[j, 1], table[j, 2], table[j, 3]
+def column(columns: np.ndarray, j: int) -> tuple[int, int, int, int]:
+    """A column as `gather` and `cell` take it. Unlike its record, this stays in registers while a loop stores."""
+    entry = columns[j]
+    return entry.address, entry.stride, entry.dtype_code, entry.length
 
 
 def _emit_values(context: Any, builder: Any, dtype: np.dtype, start: Any, stride: Any, count: int) -> Any:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Matrix, OutAnyMatrix, OutCube, OutMatrix, Table, helper, kernel
-from .panel import pack, padded
+from .columns import Columns
+from .jit import OutCube, helper, trusting_kernel
+from .panel import Panel, Rescaling, pack, padded
 from .simd import fma, lanes, load, total, zeros
 
 TILE = 4  # panels and sums have this many spare columns for tiles to overhang
@@ -31,15 +32,15 @@ def _add_totals(gram: np.ndarray, j: int, k: int, sums: Any) -> None:
 
 
 @helper
-def _add_tile(panel: np.ndarray, rows: int, j: int, k: int, gram: np.ndarray) -> None:
-    zero = zeros(panel)
+def _add_tile(values: np.ndarray, rows: int, j: int, k: int, gram: np.ndarray) -> None:
+    zero = zeros(values)
     s0 = s1 = s2 = s3 = (zero, zero, zero)
-    for i in range(0, rows, lanes(panel)):
-        b = load(panel, k, i), load(panel, k + 1, i), load(panel, k + 2, i)
-        s0 = _add_products(load(panel, j, i), b, s0)
-        s1 = _add_products(load(panel, j + 1, i), b, s1)
-        s2 = _add_products(load(panel, j + 2, i), b, s2)
-        s3 = _add_products(load(panel, j + 3, i), b, s3)
+    for i in range(0, rows, lanes(values)):
+        b = load(values, k, i), load(values, k + 1, i), load(values, k + 2, i)
+        s0 = _add_products(load(values, j, i), b, s0)
+        s1 = _add_products(load(values, j + 1, i), b, s1)
+        s2 = _add_products(load(values, j + 2, i), b, s2)
+        s3 = _add_products(load(values, j + 3, i), b, s3)
     _add_totals(gram, j, k, s0)
     _add_totals(gram, j + 1, k, s1)
     _add_totals(gram, j + 2, k, s2)
@@ -47,21 +48,21 @@ def _add_tile(panel: np.ndarray, rows: int, j: int, k: int, gram: np.ndarray) ->
 
 
 @helper
-def sum_of_squares(panel: np.ndarray, rows: int, j: int) -> float:
-    sums = zeros(panel)
-    for i in range(0, rows, lanes(panel)):
-        sums = fma(load(panel, j, i), load(panel, j, i), sums)
+def sum_of_squares(values: np.ndarray, rows: int, j: int) -> float:
+    sums = zeros(values)
+    for i in range(0, rows, lanes(values)):
+        sums = fma(load(values, j, i), load(values, j, i), sums)
     return total(sums)
 
 
 @helper
-def four_dots(panel: np.ndarray, rows: int, j: int, k: int) -> tuple[float, float, float, float]:
+def four_dots(values: np.ndarray, rows: int, j: int, k: int) -> tuple[float, float, float, float]:
     """The dot products of column j with the four columns from k on, which share its loads."""
-    s0 = s1 = s2 = s3 = zeros(panel)
-    for i in range(0, rows, lanes(panel)):
-        v = load(panel, j, i)
-        s0, s1 = fma(v, load(panel, k, i), s0), fma(v, load(panel, k + 1, i), s1)
-        s2, s3 = fma(v, load(panel, k + 2, i), s2), fma(v, load(panel, k + 3, i), s3)
+    s0 = s1 = s2 = s3 = zeros(values)
+    for i in range(0, rows, lanes(values)):
+        v = load(values, j, i)
+        s0, s1 = fma(v, load(values, k, i), s0), fma(v, load(values, k + 1, i), s1)
+        s2, s3 = fma(v, load(values, k + 2, i), s2), fma(v, load(values, k + 3, i), s3)
     return total(s0), total(s1), total(s2), total(s3)
 
 
@@ -73,43 +74,36 @@ def _move(source: np.ndarray, target: np.ndarray) -> None:
             source[j, k] = 0.0
 
 
-@kernel
+@trusting_kernel
 def add_gram(
-    panel: OutAnyMatrix,
-    weights: OutMatrix,
-    height: int,
-    table: Table,
-    start: int,
-    stop: int,
-    frame: Matrix,
-    size: int,
-    sums: OutCube,
+    panel: Panel, columns: Columns, start: int, stop: int, rescaling: Rescaling, size: int, sums: OutCube
 ) -> int:
-    """Add to the upper triangle of the first `size` rows of `sums[0]`, and the targets' squares to its last.
+    """Add to the upper triangle of the first `size` rows of the Gram matrix, and the targets' squares to its last.
 
-    `sums[1]` is scratch: it takes over the sums now and then, so that none runs long enough to gather a bias.
-    Returns how many rows have positive weight.
+    `sums` stacks that matrix and a spare one, which takes over the sums now and then, so that none runs long enough
+    to gather a bias. Returns how many rows have positive weight.
     """
-    width = len(table)
+    gram, spare = sums[0], sums[1]
+    width, height = len(columns), panel.height
     tiled = min(width, (size + TILE - 1) & -TILE)  # the tiles also reach the squares of the first targets
-    gram, count = sums[0], 0
+    count = 0
     for first in range(start, stop, height):
         if (first - start) % (_RUN * height) == 0 and first > start:
-            _move(gram, sums[1])
+            _move(gram, spare)
         rows = min(height, stop - first)
-        present, mass = pack(table, first, rows, first > start and rows == height, frame, weights, panel)
+        present, mass = pack(panel, columns, first, rows, rescaling, first > start and rows == height)
         count += present
-        gram[0, 0] += mass * frame[1, 0] * frame[1, 0]
+        gram[0, 0] += mass * rescaling.scale[0] * rescaling.scale[0]
         rows = padded(rows)
         for block in range(1, width, _BLOCK):
             end = min(block + _BLOCK, width)
             for j in range(0, min(size, end), TILE):
                 for k in range(max(j - (j - 1) % 3, block), end, 3):
-                    _add_tile(panel, rows, j, k, gram)
+                    _add_tile(panel.values, rows, j, k, gram)
         for j in range(tiled, width):
-            gram[-1, j] += sum_of_squares(panel, rows, j)
+            gram[-1, j] += sum_of_squares(panel.values, rows, j)
     if stop - start > _RUN * height:
-        _move(sums[1], gram)
+        _move(spare, gram)
     for j in range(size, tiled):
         gram[-1, j] = gram[j, j]
     return count

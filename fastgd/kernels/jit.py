@@ -5,7 +5,8 @@ may vary, each with a variant of the kernel: the dtype of an `Any...` array, and
 
 An argument may be a `NamedTuple` whose fields are annotated in the same way, named tuples and `Any` included. It
 may come in any position, and may be the value of an `Any`. Kernels read its fields by name, but not its methods.
-Each costs about 0.5 µs a call. An array given for a plain `Any` must keep its layout and its read-only flag.
+Checking one takes about 0.5 µs a call.
+An array given for a plain `Any` must keep its layout and its read-only flag.
 
 Kernels are serial and release the GIL; `fastgd.support.threads` spreads them.
 """
@@ -37,7 +38,6 @@ Vector = Annotated[np.ndarray, Spec(types.float64, 1)]
 Matrix = Annotated[np.ndarray, Spec(types.float64, 2)]
 Cube = Annotated[np.ndarray, Spec(types.float64, 3)]
 Indices = Annotated[np.ndarray, Spec(types.int64, 1)]
-Table = Annotated[np.ndarray, Spec(types.int64, 2)]
 AnyVector = Annotated[np.ndarray, Spec(None, 1)]
 AnyMatrix = Annotated[np.ndarray, Spec(None, 2)]
 AnyStrided = Annotated[np.ndarray, Spec(None, 2, layout="A")]
@@ -45,7 +45,6 @@ OutVector = Annotated[np.ndarray, Spec(types.float64, 1, readonly=False)]
 OutMatrix = Annotated[np.ndarray, Spec(types.float64, 2, readonly=False)]
 OutCube = Annotated[np.ndarray, Spec(types.float64, 3, readonly=False)]
 OutIndices = Annotated[np.ndarray, Spec(types.int64, 1, readonly=False)]
-OutTable = Annotated[np.ndarray, Spec(types.int64, 2, readonly=False)]
 OutAnyVector = Annotated[np.ndarray, Spec(None, 1, readonly=False)]
 OutAnyMatrix = Annotated[np.ndarray, Spec(None, 2, readonly=False)]
 
@@ -56,6 +55,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 config: Any = numba.config  # filled at run time
+_DISPATCHERS: list[Any] = []  # they own the machine code behind their entry points
 
 
 def _is_named_tuple(hint: Any) -> bool:
@@ -122,7 +122,7 @@ def _variant(values: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]
     return key
 
 
-def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+def _compile(function: Any, args: tuple[Any, ...]) -> Any:
     signature = tuple(_declared_type(hint, value) for hint, value in zip(_hints(function), args, strict=True))
     dispatcher = numba.njit(function, **_OPTIONS)
     dispatcher._cache = KernelCache(function)
@@ -131,19 +131,38 @@ def _compile(function: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
-    """An `@njit` entry point, compiled on first use and cached on disk."""
+def _entry(function: Function, *, always_checked: bool) -> Function:
     variants: dict[Any, Callable[..., Any]] = {}
     varying = _varying(_hints(function))
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
         key = _variant(args, varying) if varying else ()
-        if key not in variants:
-            variants[key] = _compile(function, args)
-        return variants[key](*args)
+        if key in variants:
+            return variants[key](*args)
+        dispatcher = _compile(function, args)
+        (compiled,) = dispatcher.overloads.values()
+        _DISPATCHERS.append(dispatcher)
+        variants[key] = dispatcher if always_checked or config.BOUNDSCHECK else compiled.entry_point
+        return dispatcher(*args)  # which checks the arguments' types
 
+    as_helper: Any = _HELPER_OPTIONS | {"fastmath": False}
+    numba.extending.overload(call, jit_options=as_helper, strict=False)(lambda *_: function)
     return cast(Function, call)
+
+
+def kernel(function: Function) -> Function:
+    """An `@njit` entry point, compiled on first use and cached on disk. Other kernels may call it as a helper."""
+    return _entry(function, always_checked=True)
+
+
+def trusting_kernel(function: Function) -> Function:
+    """A kernel that checks its arguments' types on its first call only, unless bounds checks are on.
+
+    The checks would take a fifth of a small fit. Use it only on that path, and only where the package itself makes
+    each array that must be contiguous, since a wrong layout would be misread.
+    """
+    return _entry(function, always_checked=False)
 
 
 def helper(function: Function) -> Function:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.design import Dense, Design, Sparse, csr_arrays
 from ..core.problem import Problem
-from ..core.summary import Moments, Summary, arithmetic_noise
+from ..core.summary import Moments, Summary, arithmetic_noise, with_features
 from ..errors import BadRowError
 from ..kernels.sparse import add_stored_moments
 from .gradient import summed
@@ -47,7 +47,8 @@ def _sparse_moments(design: Sparse, problem: Problem) -> Moments:
         return summed(problem.n_rows, 2 + 2 * design.n_entries / problem.n_rows, (len(origin), 4), advance).T
 
     weights = problem.weight_vector()
-    weight, n_rows, targets = target_moments(problem)
+    targets = target_moments(problem)
+    weight, n_rows = targets.weight, targets.n_rows
     count, stored, first, squares = sums_about(np.zeros(problem.n_features))
     if not np.isfinite(squares).all() or np.any((squares < 1e-305) & (first != 0)):
         design.require_finite()
@@ -62,5 +63,4 @@ def _sparse_moments(design: Sparse, problem: Problem) -> Moments:
         mean = mean + offset
     centred = np.sqrt(np.maximum(centred, 0.0))
     noise = 4 * design.precision * uncentred + arithmetic_noise(problem.n_features) * centred
-    columns = np.array([mean, centred, uncentred, noise])
-    return Moments(weight, n_rows, np.hstack([targets[:, :1], columns, targets[:, 1:]]))
+    return with_features(targets, (mean, centred, uncentred, noise))

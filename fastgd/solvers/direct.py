@@ -8,12 +8,12 @@ from ..core.problem import Problem
 from ..core.rank import Basis
 from ..core.significance import Centred, split_by_target
 from ..core.solution import Model, Solution
-from ..core.summary import Summary, column_norms, fold
-from ..kernels.refinement import back_substitute
+from ..core.summary import Summary, column_norms, fold, with_features
+from ..kernels.refinement import Estimate, back_substitute
 from ..kernels.triangular import DERIVED, EPS
 from ..passes.moments import target_moments
 from ..passes.pieces import Pieces
-from ..passes.summarise import GRAM_LIMIT, summarise, summarise_pieces, summarise_roughly
+from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, summarise, summarise_pieces, summarise_roughly
 from .refine import refine, residual_is_blurred
 
 
@@ -51,7 +51,9 @@ def _trusting_inputs(summary: Summary, model: Model) -> Summary:
     return summary.replace(precision=np.minimum(summary.precision, EPS)) if independent else summary
 
 
-def _solve_full_rank(system: Summary, ridge: float, rows: Pieces | None, svd: bool) -> tuple[np.ndarray, np.ndarray]:
+def _solve_full_rank(
+    system: Summary, ridge: float, rows: Pieces | None = None, method: str = "auto"
+) -> tuple[np.ndarray, np.ndarray]:
     """θ and the residual norms."""
     factor = system.factor
     if ridge:
@@ -59,15 +61,16 @@ def _solve_full_rank(system: Summary, ridge: float, rows: Pieces | None, svd: bo
         penalty[0, 0] = 0.0
         factor, _ = fold(factor, penalty, triangular=True)
     size, k = system.size, len(system.residual)
-    theta, out = np.zeros((2, k, size)), np.empty((size, k))
-    sensitivity = back_substitute(factor, system.origin, system.moments.table, theta, out)
-    if svd:
-        slopes = _svd_slopes(factor, system.moments.centred)
-        theta[0, :, 1:], out = slopes.T, _from_slopes(system, slopes)
-    residual = None if rows is None else refine(rows, system, factor, ridge, sensitivity, theta, out)
+    moments = system.moments
+    estimate = Estimate(np.zeros((k, size)), np.zeros((k, size)), np.empty((size, k)))
+    sensitivity = back_substitute(factor, system.origin, moments.centred, moments.uncentred, estimate)
+    if method == "svd":
+        slopes = _svd_slopes(factor, moments.centred)
+        estimate.high[:, 1:], estimate.theta[:] = slopes.T, _from_slopes(system, slopes)
+    residual = None if rows is None else refine(rows, system, factor, ridge, sensitivity, estimate)
     if residual is None:
-        residual = _residual_at(system, out[1:]) if ridge else system.residual
-    return out, residual
+        residual = _residual_at(system, estimate.theta[1:]) if ridge else system.residual
+    return estimate.theta, residual
 
 
 def _collinear_slopes(system: Summary, basis: Basis, ridge: float) -> np.ndarray:
@@ -80,23 +83,28 @@ def _collinear_slopes(system: Summary, basis: Basis, ridge: float) -> np.ndarray
     def root_cost(slopes: np.ndarray) -> np.ndarray:
         return np.hypot(_residual_at(system, slopes), math.sqrt(ridge) * column_norms(slopes))
 
-    whole = _solve_full_rank(system, ridge, None, svd=False)[0][1:]
+    whole = _solve_full_rank(system, ridge)[0][1:]
     rounding = column_norms(basis.noise[:, None] * whole) + system.moments.noise[size:]
     return np.where(root_cost(whole) + rounding < root_cost(slopes), whole, slopes)
 
 
-def solve_summary(summary: Summary, model: Model, rows: Problem | Pieces | None = None, svd: bool = False) -> Solution:
-    """Solve, and go back to the summary's rows, if they are at hand, where it cannot settle the answer alone."""
+def solve_summary(
+    summary: Summary, model: Model, rows: Problem | Pieces | None = None, method: str = "auto"
+) -> Solution:
+    """Solve, and go back to the summary's rows, if they are at hand, where it cannot settle the answer alone.
+
+    The `method` "svd" solves by the singular values of the factor, and any other by back substitution.
+    """
     if isinstance(rows, Problem):
         rows = Pieces.of(rows)
     system = summary if model.intercept else summary.through_origin()
-    method = "svd" if svd else "normal" if summary.gram_error else "qr"
+    used = "svd" if method == "svd" else "normal" if summary.gram_error else "qr"
     if system.clearly_independent:
-        return Solution(*_solve_full_rank(system, model.ridge, rows, svd), summary.moments, method, summary)
+        return Solution(*_solve_full_rank(system, model.ridge, rows, method), summary.moments, used, summary)
     if rows is not None and summary.gram_error:
-        return solve_summary(summarise_pieces(rows.read(), limit=0), model, rows, svd)
+        return solve_summary(summarise_pieces(rows.read(), HOUSEHOLDER_ONLY), model, rows, method)
     if (trusted := _trusting_inputs(summary, model)) is not summary:
-        return solve_summary(trusted, model, rows, svd)
+        return solve_summary(trusted, model, rows, method)
 
     size, k = system.size, len(system.residual)
     theta, residual = np.empty((size, k)), np.empty(k)
@@ -104,11 +112,11 @@ def solve_summary(summary: Summary, model: Model, rows: Problem | Pieces | None 
         part = system.for_targets(targets)
         if len(basis.basic) == np.count_nonzero(system.moments.centred[1:size]):
             data = None if rows is None else rows.for_targets(targets)
-            theta[:, targets], residual[targets] = _solve_full_rank(part, model.ridge, data, svd)
+            theta[:, targets], residual[targets] = _solve_full_rank(part, model.ridge, data, method)
         else:
-            slopes, method = _collinear_slopes(part, basis, model.ridge), "svd"
+            slopes, used = _collinear_slopes(part, basis, model.ridge), "svd"
             theta[:, targets], residual[targets] = _from_slopes(part, slopes), _residual_at(part, slopes)
-    return Solution(theta, residual, summary.moments, method, summary)
+    return Solution(theta, residual, summary.moments, used, summary)
 
 
 def solve_in_single(problem: Problem, model: Model) -> Solution | None:
@@ -117,9 +125,9 @@ def solve_in_single(problem: Problem, model: Model) -> Solution | None:
     if summary is None:
         return None
     solution = solve_summary(summary, model, problem)
-    targets = target_moments(problem)  # R² deserves float64
-    table = np.hstack([summary.moments.table[:, : summary.size], targets.table[:, 1:]])
-    return solution._replace(moments=targets._replace(table=table))
+    rough, columns = summary.moments, slice(1, summary.size)
+    features = rough.mean[columns], rough.centred[columns], rough.uncentred[columns], rough.noise[columns]
+    return solution._replace(moments=with_features(target_moments(problem), features))  # R² deserves float64
 
 
 def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:

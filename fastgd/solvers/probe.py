@@ -14,7 +14,7 @@ from ..core.problem import Problem
 from ..core.rank import Basis
 from ..kernels.triangular import EPS
 from ..passes.gradient import Point
-from ..passes.summarise import summarise
+from ..passes.summarise import HOUSEHOLDER_ONLY, summarise
 from .conjugate import Run, Work, side_by_side
 from .scaled import Scaled, length
 
@@ -93,7 +93,7 @@ class Probe(Run):
             return None
         one_rounding = np.full(count, EPS / 8)  # anything more may be signal
         bundled = as_design(problem.design.matrix()[rows] @ bundles).with_precision(one_rounding)
-        summary = summarise(Problem(bundled, np.zeros((len(rows), 1)), None), limit=0)
+        summary = summarise(Problem(bundled, np.zeros((len(rows), 1)), None), HOUSEHOLDER_ONLY)
         summary = summary if self.system.model.intercept else summary.through_origin()
         triangle = summary.factor[1:, 1 : summary.size]
         basis = Basis(triangle, summary.moments.noise[1 : summary.size], len(rows))

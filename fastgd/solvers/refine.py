@@ -6,13 +6,15 @@ import math
 import numpy as np
 
 from ..core.problem import Problem
-from ..core.summary import Summary
-from ..inputs.features import Mapped
-from ..kernels.refinement import correct
+from ..core.summary import Moments, Summary, moments_of_columns
+from ..kernels.panel import Rescaling
+from ..kernels.refinement import Estimate, correct
 from ..kernels.residual import add_exact_gradient, add_plain_gradient
 from ..kernels.triangular import EPS
+from ..passes.gram import DOUBLE
+from ..passes.panels import Panels
 from ..passes.pieces import Pieces
-from ..passes.summarise import DOUBLE_ERROR, GRAM_LIMIT
+from ..passes.summarise import GRAM_LIMIT
 
 _GOAL = 5e-13  # relative error of θ on scaled columns
 _RSS_GOAL = 1e-8
@@ -20,56 +22,70 @@ _RSS_GOAL = 1e-8
 _SMALL_FLOATS = 20_000
 _SMALL_GOAL, _SMALL_RSS_GOAL, _LAST_DIGIT = 1e-13, 1e-10, 1e-17
 _MOST_PASSES = 10
+_PANEL_HEIGHT = 256
 
 
 @functools.lru_cache(maxsize=8)
-def _identity_frame(width: int) -> np.ndarray:
-    return np.array([np.zeros(width), np.ones(width)])
+def _unchanged(width: int) -> Rescaling:
+    return Rescaling(np.zeros(width), np.ones(width))
 
 
-def _gradient(problem: Problem, origin: np.ndarray, moments: np.ndarray, theta: np.ndarray, exact: bool) -> np.ndarray:
-    """The sums of a residual pass, in parts whose exact total is wanted."""
-    width = problem.width
-    _, k, size = theta.shape
-    tallies = problem.sweep(
-        add_exact_gradient if exact else add_plain_gradient,
-        (_identity_frame(width) if exact else np.array([origin, np.ones(width)]), origin, moments, theta),
-        (2, k, size + 1),
-        work_per_row=width + k * size * (1.0 if exact else 0.2),
-        height=256,
+def _stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """Sums stay apart, as they cancel, and only `correct` adds them exactly."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _plain_gradient(problem: Problem, summary: Summary, estimate: Estimate) -> np.ndarray:
+    """The sums of a residual pass in float64."""
+    k, size = estimate.high.shape
+    tallies = Panels(problem).sweep(
+        add_plain_gradient,
+        Rescaling(summary.origin, _unchanged(problem.width).scale),
+        summary.moments,
+        estimate,
+        sums_shape=(2, k, size + 1),
+        work_per_row=problem.width + k * size * 0.2,
+        height=_PANEL_HEIGHT,
     )
-    return tallies[0].sums if len(tallies) == 1 else np.concatenate([tally.sums for tally in tallies])
+    return _stacked([tally.sums for tally in tallies])
 
 
-def _unrounded_gradient(problem: Problem, design: Mapped, summary: Summary, theta: np.ndarray) -> np.ndarray:
-    """The same for features that were rounded: their rounding errors join X as columns with the same θ."""
+def _stored_gradient(problem: Problem, origin: np.ndarray, moments: Moments, estimate: Estimate) -> np.ndarray:
+    """The same in double-double."""
+    k, size = estimate.high.shape
+    tallies = Panels(problem).sweep(
+        add_exact_gradient,
+        _unchanged(problem.width),
+        origin,
+        moments,
+        estimate,
+        sums_shape=(2, k, size + 1),
+        work_per_row=problem.width + k * size,
+        height=_PANEL_HEIGHT,
+    )
+    return _stacked([tally.sums for tally in tallies])
+
+
+def _exact_gradient(problem: Problem, summary: Summary, estimate: Estimate) -> np.ndarray:
+    """`_stored_gradient`, but the rounding errors of computed features join X as columns with the same θ."""
+    unrounded = problem.design.with_rounding_errors()
+    if unrounded is None:
+        return _stored_gradient(problem, summary.origin, summary.moments, estimate)
     size = summary.size
     twice = np.r_[:size, 1:size]
-    parts = _gradient(
-        problem.with_design(design.with_rounding_errors()),
+    parts = _stored_gradient(
+        problem.with_design(unrounded),
         np.insert(summary.origin, size, np.zeros(size - 1)),
-        summary.moments.table.take(np.r_[twice, size : problem.width], axis=1),
-        theta.take(twice, axis=2),
-        exact=True,
+        moments_of_columns(summary.moments, np.r_[twice, size : problem.width]),
+        estimate._replace(high=estimate.high.take(twice, axis=1), low=estimate.low.take(twice, axis=1)),
     )
     errors = np.pad(parts[..., size:-1], [(0, 0), (0, 0), (1, 1)])
     return np.ascontiguousarray(np.concatenate([parts[..., np.r_[:size, -1]], errors]))
 
 
-def _gradient_of_all(rows: Pieces, summary: Summary, theta: np.ndarray, exact: bool) -> np.ndarray:
-    """One pass. The pieces' sums stay apart, as they cancel, and only `correct` adds them exactly."""
-    parts = []
-    for piece in rows.read():
-        if exact and isinstance(piece.design, Mapped) and piece.design.features.has_rounding_errors:
-            parts.append(_unrounded_gradient(piece, piece.design, summary, theta))
-        else:
-            parts.append(_gradient(piece, summary.origin, summary.moments.table, theta, exact))
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
 def residual_is_blurred(summary: Summary, goal: float = _RSS_GOAL) -> bool:
     """Whether the fit is so close that a Gram matrix, which finds the residual by subtraction, lost it."""
-    return (summary.gram_error or DOUBLE_ERROR) > goal * summary.closeness**2
+    return (summary.gram_error or DOUBLE.error) > goal * summary.closeness**2
 
 
 def refine(
@@ -78,30 +94,30 @@ def refine(
     factor: np.ndarray,
     ridge: float,
     sensitivity: float,
-    theta: np.ndarray,
-    out: np.ndarray,
+    estimate: Estimate,
 ) -> np.ndarray | None:
-    """Improve `theta`, and its export `out`, in place. Returns the residual norms if it made a pass.
+    """Improve the estimate in place. Returns the residual norms if it made a pass.
 
     `factor` is the summary's, with the ridge folded in.
     """
     rounded = rows.features is not None and rows.features.has_rounding_errors
     condition = math.sqrt(summary.growth)
     contraction = summary.gram_error + condition * (summary.blur if rounded else summary.rounding)
-    small = rows.n_rows * len(summary.origin) * theta.shape[1] <= _SMALL_FLOATS
+    small = rows.n_rows * len(summary.origin) * len(estimate.high) <= _SMALL_FLOATS
     # What float64 sums leave of θ. Householder QR shares the bound where the residual is large.
-    floor = DOUBLE_ERROR * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
+    floor = DOUBLE.error * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
     exact = floor * sensitivity > _GOAL
     if small:
         exact = floor * sensitivity > _SMALL_GOAL or residual_is_blurred(summary, _SMALL_RSS_GOAL)
     if not (exact or summary.gram_error > GRAM_LIMIT or residual_is_blurred(summary)):
         return None
 
-    residual, work = np.empty(theta.shape[1]), np.empty((1, summary.size + 1))
+    residual, work = np.empty(len(estimate.high)), np.empty((1, summary.size + 1))
+    gradient = _exact_gradient if exact else _plain_gradient
     previous = math.inf
     for _ in range(_MOST_PASSES):
-        parts = _gradient_of_all(rows, summary, theta, exact)
-        moved = correct(factor, summary.origin, summary.moments.table, ridge, parts, theta, out, residual, work)
+        parts = _stacked([gradient(piece, summary, estimate) for piece in rows.read()])
+        moved = correct(factor, summary.origin, summary.moments, ridge, parts, estimate, residual, work)
         if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
             contraction = max(contraction, 30 * moved)
         settled = moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL)

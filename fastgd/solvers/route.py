@@ -12,7 +12,7 @@ from enum import Enum, auto
 from ..core.problem import Problem
 from ..core.solution import DEFAULT_TOL, Model, Solution
 from ..errors import Message, Option
-from ..passes.summarise import GRAM_LIMIT, SINGLE_LIMIT, factor_floats, summarise
+from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, SINGLE_LIMIT, factor_floats, summarise
 from ..support import memory
 from . import cg, costs
 from .constant import with_constant_judged
@@ -106,7 +106,7 @@ def _take(route: Route, problem: Problem, model: Model, method: str, limit: floa
         case Route.SINGLE_GRAM:
             return solve_in_single(problem, model)
         case Route.HOUSEHOLDER:
-            return solve_summary(summarise(problem, limit=0), model, problem, svd=method == "svd")
+            return solve_summary(summarise(problem, HOUSEHOLDER_ONLY), model, problem, method)
         case Route.DUAL:
             return solve_dual(problem, model)
         case Route.PIVOTED_ROWS:

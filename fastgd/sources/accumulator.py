@@ -74,7 +74,7 @@ class Accumulator:
         """
         model = Model.checked(fit_intercept, ridge)
         encoder, summary, _ = self._total.for_model(model)
-        solution = solve_summary(summary, model, svd=self._method == "svd")
+        solution = solve_summary(summary, model, method=self._method)
         return Fit(Record(solution, model, encoder, self._total.audit.n_dropped))
 
 

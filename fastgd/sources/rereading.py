@@ -75,5 +75,5 @@ def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Mode
     else:
         summary = summarise_pieces(itertools.chain([first], pieces), stream_limit(method))
         rows = Pieces(reader.pieces, reader.audit.n_rows - reader.audit.n_dropped, reader.encoder.features)
-        solution = solve_summary(summary, model, rows, svd=method == "svd")
+        solution = solve_summary(summary, model, rows, method=method)
     return Fit(Record(solution, model, reader.encoder, reader.audit.n_dropped))

@@ -13,7 +13,8 @@ from ..inputs.audit import Audit
 from ..inputs.encoder import Encoder
 from ..inputs.reading import Data, Encoded, encode, learn_and_encode
 from ..inputs.recipe import Recipe
-from ..passes.summarise import STREAM_LIMIT, NoWeightError
+from ..passes.gram import NoWeightError
+from ..passes.summarise import HOUSEHOLDER_ONLY, STREAM_LIMIT
 from ..solvers.direct import standalone_summary
 from .baseline import with_baseline
 
@@ -68,7 +69,7 @@ class Total(NamedTuple):
 
 def stream_limit(method: str) -> float:
     """The Gram error that a chunk's summary may have."""
-    return 0.0 if method in ("qr", "svd") else STREAM_LIMIT
+    return HOUSEHOLDER_ONLY if method in ("qr", "svd") else STREAM_LIMIT
 
 
 def require_declared_levels(encoder: Encoder, declared: Mapping[str, Any]) -> None:

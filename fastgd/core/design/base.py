@@ -37,6 +37,7 @@ class Design(ABC):
 
     shape: tuple[int, int]
     precision: np.ndarray  # the relative rounding of each column's stored numbers
+    parts: list[np.ndarray] | None = None  # the arrays in which it lies side by side, if it does
     named: NamedColumns = ()  # the table columns behind it, for messages
     features: Any = None  # the feature map that computes its columns, if one does
     product_floats = BLOCK_FLOATS  # how much of a product to ask `times` for at once
@@ -170,6 +171,8 @@ class Design(ABC):
 
 class Dense(Design):
     """Arrays side by side, read where they lie."""
+
+    parts: list[np.ndarray]
 
     def __init__(self, parts: list[np.ndarray], n_rows: int, named: NamedColumns = ()) -> None:
         self.parts, self.named = parts, named

@@ -9,7 +9,6 @@ from ...core.solution import History, Model, Solution
 from ...core.summary import Moments, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
-from ...kernels.triangular import CENTRED, MEAN, NOISE, UNCENTRED
 from ..record import Record
 from . import form
 
@@ -39,10 +38,14 @@ def _schema(fields: form.Schema) -> Encoder:
 
 
 def _moments(fields: form.Moments) -> Moments:
-    table = np.empty((4, len(fields.mean)))
-    table[MEAN], table[CENTRED] = fields.mean, fields.centred
-    table[UNCENTRED], table[NOISE] = fields.uncentred, fields.noise
-    return Moments(weight=fields.weight, n_rows=fields.n_rows, table=table)
+    return Moments(
+        weight=fields.weight,
+        n_rows=fields.n_rows,
+        mean=_floats(fields.mean),
+        centred=_floats(fields.centred),
+        uncentred=_floats(fields.uncentred),
+        noise=_floats(fields.noise),
+    )
 
 
 def _summary(fields: form.Summary) -> Summary:
