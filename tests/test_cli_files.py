@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from oracles import lstsq
 
 import fastgd
+from fastgd.cli.main import main
 from fastgd.cli.reading import text
 from fastgd.cli.reading.dialect import Dialect
 
@@ -143,7 +144,7 @@ def test_text_in_the_last_column(run):
 
 def test_thousands(run):
     refusal, result = second_try(run, "data.csv", content='x,y\n1,"1,234"\n2,"2,468"\n3,"3,702"\n')
-    assert "--decimal" not in refusal
+    assert "1.234 with --decimal , and 1234 with --thousands ," in refusal
     assert result["coef"] == pytest.approx({"x": 1234})
     assert fitted(run, "data.csv", "--decimal", ",")["coef"] == pytest.approx({"x": 1.234})
     for content in (
@@ -162,8 +163,137 @@ def test_late_decimal_commas(run):
 def test_a_decimal_comma_is_not_taken_for_row_names(run):
     run("fit", "data.csv", "--save", "m.json", content="x,y\n1,2\n2,4\n3,6\n")
     content = "x\n1,5\n2,5\n3,5\n"
-    assert "--decimal" in run("predict", "m.json", "data.csv", content=content, fails=True)
+    assert "Pass --decimal ," in run("predict", "m.json", "data.csv", content=content, fails=True)
     assert_allclose(np.array(run("predict", "m.json", "data.csv", "--decimal", ",").split()[1:], float), [3, 5, 7])
+
+
+def predicted(run, content, *flags):
+    """By the model y = 2x."""
+    run("fit", "data.csv", "--save", "m.json", content="x,y\n1,2\n2,4\n3,6\n")
+    return [float(line) for line in run("predict", "m.json", "data.csv", *flags, content=content).split()[1:]]
+
+
+def in_files(tmp_path, *contents):
+    (tmp_path / "set").mkdir()
+    for i, content in enumerate(contents):
+        (tmp_path / "set" / f"{i}.csv").write_text(content)
+    return "set"
+
+
+@pytest.mark.parametrize("content", ['tags,x\n"1,2",1.125\n"3,4",2.250\n', "tags;x\n1,2;1.125\n3,4;2.250\n"])
+def test_an_unused_column_does_not_set_the_decimal_mark(run, content):
+    assert predicted(run, content) == pytest.approx([2.25, 4.5])
+
+
+@pytest.mark.parametrize("rows", [2, 1200])
+def test_a_detected_decimal_comma_makes_no_thousands_between_commas(run, rows):
+    content = "x,y\n" + '"0,5",1\n' * rows + "1.125,2.250\n"
+    assert f"'1.125' at line {rows + 2}" in run("fit", "data.csv", content=content, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("contents", "expected"),
+    [
+        (["x;y\n1,5;4\n2,5;6\n", "x;y\n1.200;2.401\n700;1.401\n"], {"x": 2}),
+        (["x;y\n1,125;3,250\n3;7\n", "x;y\n1,5;4\n2,5;6\n"], {"x": 2}),
+        (["b,x,y\ntrue,1,6\nfalse,2,5\n", "b,x,y\n1,3,10\n0,4,9\n"], {"b": 3, "x": 2}),
+        (["", "x,y\n1,3\n2,5\n", "x,y\n"], {"x": 2}),
+    ],
+)
+def test_files_are_read_as_one_table(run, tmp_path, contents, expected):
+    result = fitted(run, in_files(tmp_path, *contents))
+    assert (result["coef"], result["intercept"]) == (pytest.approx(expected), pytest.approx(1))
+
+
+def test_a_mark_in_a_short_file(run, tmp_path):
+    refusal, result = second_try(run, in_files(tmp_path, "x,y\n1,2\n2,4\n", "x,y\n-,8\n"))
+    assert "--na=-" in refusal
+    assert result["coef"] == pytest.approx({"x": 2})
+
+
+def test_text_files_inside_and_outside_a_keyed_folder(run, tmp_path):
+    (tmp_path / "run=1").mkdir()
+    (tmp_path / "run=1/p.csv").write_text("x,y\n1,2\n2,4\n")
+    result = fitted(run, "run=1/p.csv", "data.csv", content="x,y\n3,6\n")
+    assert (result["coef"], result["n_rows"], len(result["left_out"])) == (pytest.approx({"x": 2}), 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\n1,2,5\n2,4,5\n3,6,5\n", "decimal commas in quotes"),
+        ("x,y\n10,1,5\n30,2,7\n", "decimal commas in quotes"),
+        ("name,y\na,1,5\nb,2,7\n", "decimal commas in quotes"),
+        ("Calibration data\n100 1 3.1\n200 2 4.9\n400 3 9.2\n", "--skip 1"),
+        ("g,x,y\na,1,2\nb,2,4\n# a,5,100\na,3,6.1\n", "line 4 could be a comment"),
+        ("g,x,y\na,1,2\nb,2,4\n#a,5,100\na,3,6.1\n", "line 4 could be a comment"),
+        ("g x y\na 1 2\nb 2 4\n# 5 100\na 3 6.1\n", "line 4 could be a comment"),
+        ("id,x\n#1,1\n#2\n#3,3\n", "line 3 has 1 field,"),
+        ("x,y\nm,kg\n1,2\n2,4\n3,6\n", "a row of units"),
+        (",y\n2001,3.1\n2002,4.9\n", "--columns column0"),
+        ("x,y\n", "data.csv: there are no rows"),
+        ("x;y\n0,5;1\n1.5;3\n", "both decimal commas and decimal points"),
+        ("g,y\nOslo,1\noslo,2\nRome,3\nRome,4\n", "'Oslo' and 'oslo'"),
+        ('x,z,y\n1,3,"$1,200"\n2,1,$900\n', "Mend 'y'"),
+        ("x,z,y\n1,3,12 kg\n2,1,9 kg\n", "Mend 'y'"),
+        ("x,y,day\n1,3,2020-01-02\n2,1,2020-01-03\n", "--target y"),
+    ],
+)
+def test_refusals_name_their_cause(run, content, message):
+    assert message in run("fit", "data.csv", content=content, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        (",0,1\n0,1.5,3\n1,2.5,5\n2,4.5,9\n", "--header"),
+        ("x;y\n1,125;2,250\n3;6\n", "--decimal ,"),
+        ("x,y\n-,-\n-,-\n3,6\n4,8\n5,10\n", "--na=- --missing drop"),
+        ("x,y\nnone,none\nnone,none\n3,6\n4,8\n5,10\n", "--na none --missing drop"),
+        ("Sales, by month\nx,y\n1,2\n2,4\n4,8\n", "--skip 1"),
+        ("Sales, 2024\nx,y\n1,2\n2,4\n4,8\n", "--skip 1"),
+        ("My report\nx y\n1 2\n2 4\n4 8\n", "--skip 1"),
+        (",Report,\n,x,y\n,1,2\n,2,4\n,4,8\n", "--skip 1"),
+        ("# Created by Bob, 2024\n1,2\n2,4\n4,8\n", ""),
+        ("# run 12\n1 2\n2 4\n4 8\n", ""),
+        (",Unnamed: 0,x,y\n0,0,1,2\n1,1,4,8\n2,2,3,6\n", ""),
+        ("   x   y\n0  5  10\n1  3   6\n2  4   8\n", ""),
+        ("x y\n1 5 10\n2 3 6\n3 4 8\n", ""),
+        ('"x","y"\n"7",5,10\n"2",3,6\n"9",4,8\n', ""),
+    ],
+)
+def test_the_flags_advised_give_the_slope(run, content, flags):
+    if flags:
+        assert flags in run("fit", "data.csv", content=content, fails=True)
+    assert list(fitted(run, "data.csv", *flags.split(), content=content)["coef"].values()) == pytest.approx([2])
+
+
+def test_predict_keeps_rows_that_start_with_a_hash_and_reports_comments(run, capfd):
+    assert predicted(run, "id,x\n1,1\n#,3\n# checked\n4,4\n") == pytest.approx([2, 6, 8])
+    main(["predict", "m.json", "data.csv"])
+    assert "left out 1 line of comment" in capfd.readouterr().err
+
+
+def test_numeric_marks_apply_to_parquet(run, tmp_path):
+    pl.DataFrame({"x": [1.0, np.inf, 3, -np.inf], "y": [2, 5, 6, 1]}).write_parquet(tmp_path / "d.parquet")
+    assert second_try(run, "d.parquet")[1]["coef"] == pytest.approx({"x": 2})
+
+
+def test_a_common_word_among_few_numbers_is_a_level(run):
+    _, result = second_try(run, "data.csv", content="rooms,y\n" + "1,1\n2,3\n3+,8\n" * 3)
+    assert result["coef"] == pytest.approx({"rooms=2": 2, "rooms=3+": 7})
+
+
+@pytest.mark.parametrize("name", ["x", "# x"])
+def test_the_first_name_in_a_header_of_numpy(run, name):
+    result = fitted(run, "data.csv", "--columns", name, content="# x,z,y\n1,5,2\n2,1,4\n3,3,6\n")
+    assert result["coef"] == pytest.approx({"# x": 2})
+
+
+def test_decomposed_accents_match(run):
+    run("fit", "data.csv", "--save", "m.json", content="caf\u00e9,y\n" + "th\u00e9,1\neau,3\n" * 2)
+    output = run("predict", "m.json", "data.csv", content="id,cafe\u0301\n1,the\u0301\n")
+    assert float(output.split()[1]) == pytest.approx(1)
 
 
 def test_integers_that_float64_would_round_together(run):
@@ -219,8 +349,9 @@ CELLS = [
 def test_both_parsers_read_the_same(tmp_path, rng, monkeypatch, delimiter):
     def outcome(keep_empty_rows):
         try:
-            file = text.TextFile(path, Dialect(delimiter.strip() or "whitespace", header=True, skip=0))
-            (chunk,) = file.chunks(file.types, kept, keep_empty_rows)
+            dialect = Dialect(delimiter.strip() or "whitespace", header=True, skip=0)
+            file = text.TextFile(path, dialect)
+            (chunk,) = file.chunks(dialect, file.types, kept, keep_empty_rows)
         except ValueError as error:
             return str(error)
         cells = [cells.replace("", None).to_list() for cells in chunk.cells]

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import math
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -103,6 +104,9 @@ def run_predict(flags: argparse.Namespace) -> None:
         tables = map(predicted, source.chunks(types, kept, keep_empty_rows=True))
         first = list(itertools.islice(tables, 1))  # most errors come before anything is written
         write_csv(kept + names, itertools.chain(first, tables), flags.output)
+    for file in source.text_files:
+        if file.left_out:
+            print(f"fastgd: {file.path}: left out {' and '.join(file.left_out)}", file=sys.stderr)
 
 
 def run_score(flags: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ from ..errors import BadRowError, DivergenceError
 from ..inputs.categories import read_text
 from ..inputs.table import Table
 from ..inputs.text import Text, looks_numeric
-from .reading.cells import decimal_mark, is_number
+from .reading.cells import decimal_marks, is_number
 from .reading.chunk import Chunk, Types
 from .reading.source import Source
 
@@ -20,6 +20,8 @@ _MOST_MARKS = 3  # more different words than this do not stand for missing value
 _MOST_SAMPLES = 1000
 _MOST_LEVELS = 2000
 _ROWS_A_LEVEL = 10  # for text of many values to be advised as categories
+_MOST_CODES = 10  # different numbers, in a column that is advised as categories for its words
+_LEAST_SHARE_OF_WORDS = 0.05
 _MOST_FAULTS_SHOWN = 30
 
 
@@ -67,7 +69,7 @@ class _Column:
     def __init__(self, job: Job, name: str) -> None:
         self._job, self.name, self._dtype = job, name, job.types[name]
         self._n_rows, self._gaps, self._unread = 0, _Cells(), _Cells()
-        self._text, self._values = Text({}, 0, 0), set[str]()
+        self._text, self._values, self._codes = Text({}, 0, 0), set[str](), set[float]()
         self._is_optional = name in job.optional
 
     def add(self, chunk: Chunk) -> None:
@@ -84,25 +86,49 @@ class _Column:
                 self._text = self._text.merge(read_text(Table(values)[self.name]))
             if len(self._values) <= _MOST_LEVELS:
                 self._values.update(values.drop_nulls().unique().head(_MOST_LEVELS + 1))
+        if self._dtype.is_float() and len(self._codes) <= _MOST_CODES:
+            self._codes.update(values.drop_nulls().unique().head(_MOST_CODES + 1))
         self._n_rows += len(values)
 
     def _dropped(self, problem: str) -> Fault:
         return Fault(problem, (("--drop", self.name),) if self._is_optional else ())
 
-    def _spelling_fault(self, problem: str, cells: set[str]) -> Fault | None:
-        """For numbers whose commas the first lines did not explain."""
-        if not all(map(is_number, cells)) or self._job.source.dialect.decimal:
-            return None
-        if decimal_mark(cells) == ",":
+    def _spelling_fault(self, problem: str, cells: list[str]) -> Fault:
+        """For numbers whose commas or points the first lines did not explain."""
+        source = self._job.source
+        shown = source.decimal_marks(self._job.types)
+        marks = shown | decimal_marks(cells)
+        if len(marks) > 1:
+            return self._dropped(f"{problem}, but the numbers have both decimal commas and decimal points")
+        if shown == {","}:
+            doubt = "but other numbers have decimal commas (pass --decimal , if its point separates thousands)"
+            return Fault(f"{problem}, {doubt}")
+        if marks == {","}:
             return Fault(f"{problem}, with a decimal comma", (("--decimal", ","),))
-        doubt = "" if self._job.source.is_comma_separated else " (or else pass --decimal with a comma)"
-        return Fault(f"{problem}, where the comma may separate thousands{doubt}", (("--thousands", ","),))
+        if marks:
+            return Fault(f"{problem}, where the comma may separate thousands", (("--thousands", ","),))
+        fraction, whole = cells[0].replace(",", "."), cells[0].replace(",", "")
+        likelier = "--thousands" if source.is_comma_separated else "--decimal"
+        return Fault(
+            f"{problem}, which is {fraction} with --decimal , and {whole} with --thousands ,", ((likelier, ","),)
+        )
+
+    def _has_levels(self) -> bool:
+        """Whether the cells that are not numbers are levels among a few, as in 1, 2 and 3+."""
+        words = self._unread.sample
+        are_words = all(any(map(str.isalnum, word)) and not is_number(word) for word in words)
+        are_few = 0 < len(self._codes) <= _MOST_CODES and 2 * (len(self._codes) + len(words)) <= self._n_rows
+        are_common = self._unread.count >= max(2 * len(words), _LEAST_SHARE_OF_WORDS * self._n_rows)
+        return self._is_optional and are_words and are_few and are_common
 
     def _unread_fault(self) -> Fault:
-        cells = self._unread.sample
-        problem = f"has {next(iter(cells))!r:.60} at {self._unread.place}"
-        if all("," in cell for cell in cells) and (fault := self._spelling_fault(problem, set(cells))):
-            return fault
+        cells = list(self._unread.sample)
+        problem = f"has {cells[0]!r:.60} at {self._unread.place}"
+        are_numbers = all(is_number(cell) and ("," in cell or "." in cell) for cell in cells)
+        if are_numbers and self._dtype.is_float() and not self._job.source.dialect.decimal:
+            return self._spelling_fault(problem, cells)
+        if self._has_levels():
+            return self._declared(f"{problem}, among a few values that repeat")
         if any(map(looks_numeric, cells)):
             return self._dropped(f"{problem}, which is not a plain number")
         problem += ", which is not " + ("true or false" if self._dtype == pl.Boolean else "a number")
@@ -122,8 +148,9 @@ class _Column:
             repeats = len(self._values) <= min(_MOST_LEVELS, self._n_rows / _ROWS_A_LEVEL)
             are_labels = repeats and 2 * sum(map(looks_numeric, self._values)) < len(self._values)
             return self._declared(problem) if are_labels else self._dropped(problem)
-        except ValueError:
-            return self._declared("has values that differ only in case or spacing, which may be meant as one")
+        except ValueError as error:
+            problem, _remedy = error.args[0].parts
+            return self._declared(problem.removeprefix(f"Column {self.name!r} ").removesuffix(". "))
         return None
 
     def _gap_fault(self) -> Fault:
@@ -180,9 +207,13 @@ def _as_typed(flags: list[tuple[str, str]]) -> str:
 def refusal(job: Job, known: dict[str, Fault]) -> ValueError | None:
     """One error for all the faults, if there are any. `known` has those that the caller has found, by column."""
     columns = [_Column(job, name) for name in job.types]
+    where, n_rows = f"{job.source.files[0].path}: " if len(job.source.files) == 1 else "", 0
     for chunk in job.source.chunks(job.types, keep_empty_rows=job.keep_empty_rows):
+        n_rows += len(chunk.numbers)
         for column in columns:
             column.add(chunk)
+    if not n_rows:
+        return ValueError(f"{where}there are no rows below the names of the columns")
     faults = [*known.items(), *((column.name, fault) for column in columns for fault in column.faults())]
     if not faults:
         return None
@@ -194,7 +225,6 @@ def refusal(job: Job, known: dict[str, Fault]) -> ValueError | None:
         flags += [("--na", mark) for mark in _marks_in_use(job)]
     remedies = [f"Mend {name!r} in the file" for name, fault in faults if not fault.flags][:_MOST_FAULTS_SHOWN]
     remedies += [f"To go on, add: {_as_typed(flags)}"] if flags else []
-    where = f"{job.source.files[0].path}: " if len(job.source.files) == 1 else ""
     return ValueError(f"{where}{'; '.join(problems)}. {'. '.join(remedies)}")
 
 

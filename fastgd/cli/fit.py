@@ -35,6 +35,9 @@ def _roles(source: Source, flags: argparse.Namespace) -> Roles:
         raise ValueError("--drop leaves no columns")
     target = source.find([flags.target])[0] if flags.target else others[-1]
     inputs = [name for name in chosen or others if name not in (target, weights, *dropped)]
+    if not inputs:
+        unused = [f"; {name!r} is {why}, unless --columns {name} lists it" for name, why in source.not_inputs.items()]
+        raise ValueError(f"No column is left as an input beside the target {target!r}{''.join(unused)}")
     return Roles(inputs, target, weights, source.listed(flags.categorical))
 
 

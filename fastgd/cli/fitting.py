@@ -22,7 +22,7 @@ from ..support.progress import progress_bar, showing
 from .faults import Fault, Job, listing_all_faults, refusal
 from .fit import Roles
 from .passes import Passes
-from .reading.cells import are_plain_numbers
+from .reading.cells import are_plain_numbers, is_quantity
 from .reading.source import Source
 
 HELD_BYTES = 2**24
@@ -47,7 +47,9 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
     """Refuse what would fit, but may not be what was meant."""
     numeric = [name for name in roles.inputs if _can_be_target(source.types[name]) and name not in source.unnamed]
     known = {}
-    if not flags.target and not _can_be_target(source.types[roles.target]) and numeric:
+    cells = source.first_cells(roles.target)
+    needs_mending = 2 * sum(map(is_quantity, cells)) > len(cells)  # reading it as numbers will say so
+    if not (flags.target or _can_be_target(source.types[roles.target]) or needs_mending) and numeric:
         problem = "is the last, and so the target, but is not numbers: name the target"
         known[roles.target] = Fault(problem, (("--target", numeric[-1]),))
         inputs = {*job.optional} - {numeric[-1]} | (set() if flags.columns else {roles.target})

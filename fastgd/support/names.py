@@ -1,12 +1,13 @@
 """Match names that readers of one file spell differently: some keep the spaces around a cell, and some trim them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 
 def tidy(name: str) -> str:
-    """The name with its ends trimmed, and one space for each run of whitespace."""
-    return " ".join(name.split())
+    """The name with its ends trimmed, one space for each run of whitespace, and its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def by_tidy_name(names: Sequence[str]) -> dict[str, str]:
@@ -16,7 +17,7 @@ def by_tidy_name(names: Sequence[str]) -> dict[str, str]:
 
 
 def matching(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """Each wanted name's match among `names`: itself, or else the only one that differs in whitespace alone.
+    """Each wanted name's match among `names`: itself, or else the only one with the same tidy form.
 
     A name with no match is left out, and so is one whose match is in doubt. No two share a match.
 

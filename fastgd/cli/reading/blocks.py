@@ -8,7 +8,7 @@ import re
 import polars as pl
 
 from .chunk import Types
-from .dialect import WHITESPACE
+from .dialect import WHITESPACE, Dialect
 from .layout import Layout
 
 _COMMENT = re.compile(rb"^#(?!N/A)", re.MULTILINE)
@@ -35,8 +35,8 @@ def _has_whole_rows(table: pl.DataFrame, block: bytes, separator: str) -> bool:
 class BlockParser:
     """Columns of `types` are converted if Polars can do it. All others stay as they are written."""
 
-    def __init__(self, layout: Layout, names: list[str], types: Types) -> None:
-        self._layout, self._types = layout, types
+    def __init__(self, layout: Layout, dialect: Dialect, names: list[str], types: Types) -> None:
+        self._layout, self._dialect, self._types = layout, dialect, types
         self._as_text = dict.fromkeys(names, pl.String())
         self._separator = " " if layout.delimiter == WHITESPACE else layout.delimiter
         self._has_marks = False  # looking for those of missing values slows the parser by a fifth
@@ -49,20 +49,18 @@ class BlockParser:
                 separator=self._separator,
                 schema=self._as_text | dict(types),
                 null_values=list(marks) or None,
-                decimal_comma=bool(types) and self._layout.dialect.decimal == ",",
+                decimal_comma=bool(types) and self._dialect.decimal == ",",
             )
         except (pl.exceptions.PolarsError, OSError, ValueError):
             return None
 
     def _converted(self, block: bytes) -> pl.DataFrame | None:
-        if not self._types or (
-            self._layout.dialect.decimal == "," and b"." in block
-        ):  # Polars would take 1.234 for one
+        if not self._types or (self._dialect.decimal == "," and b"." in block):  # Polars would take 1.234 for one
             return None
         if not self._has_marks and (table := self._read(block, self._types)) is not None:
             return table
         self._has_marks = True
-        return self._read(block, self._types, self._layout.dialect.missing)
+        return self._read(block, self._types, self._dialect.missing)
 
     def parse(self, block: bytes) -> pl.DataFrame | None:
         """A row for each line, or None if the block is not that plain."""

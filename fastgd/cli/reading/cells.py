@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Collection
 
 import polars as pl
 
@@ -31,14 +32,18 @@ def are_plain_numbers(labels: set[str]) -> bool:
     return short and len(set(map(float, labels))) == len(labels)
 
 
-def decimal_mark(cells: set[str]) -> str | None:
-    """The mark that some of the cells prove, unless others prove the opposite. 1,234 proves nothing."""
-    with_point, with_comma = (set(filter(number_pattern(mark).fullmatch, cells)) for mark in ".,")
-    shows_point = any("." in cell for cell in with_point - with_comma)
-    shows_comma = any("," in cell for cell in with_comma - with_point)
-    if shows_point != shows_comma:
-        return "." if shows_point else ","
-    return "." if not shows_point and with_point - with_comma else None  # as in 1,234,567
+def is_quantity(cell: str) -> bool:
+    """Whether it is a number with a currency or a unit, like $1,200 or 12 kg."""
+    parts = re.fullmatch(r"(?:[A-Z]{0,3}\W+)?([0-9][0-9.,]*)\D*", cell)
+    return parts is not None and is_number(parts[1])
+
+
+def decimal_marks(cells: Collection[str]) -> set[str]:
+    """The marks that some cell proves: 0,5 and 1.234.567 prove a comma, and 1,234 proves nothing."""
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    with_point, with_comma = (set(filter(number_pattern(mark).fullmatch, marked)) for mark in ".,")
+    proofs = {".": with_point - with_comma, ",": with_comma - with_point}
+    return {mark for mark, proof in proofs.items() if proof}
 
 
 def column_type(cells: list[str]) -> pl.DataType:
@@ -79,4 +84,9 @@ def parsed(cells: pl.Series, dtype: pl.DataType, dialect: Dialect) -> tuple[pl.S
         values = text.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=dtype)
     else:
         values = _numbers(text, dtype, dialect.decimal) if dtype.is_numeric() else text.cast(dtype)
+    if dtype.is_numeric() and dialect.doubtful_mark and dialect.decimal:
+        has_doubtful, has_decimal = (
+            text.str.contains(mark, literal=True) for mark in (dialect.doubtful_mark, dialect.decimal)
+        )
+        values = values.set((has_doubtful & ~has_decimal).fill_null(False), None)
     return without_numeric_marks(values, dialect), values.is_null() & text.is_not_null()

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from .dialect import Dialect
+
 Types = Mapping[str, pl.DataType]
 
 
@@ -32,9 +34,11 @@ class File(Protocol):
     types: Types
     has_header: bool
     unnamed: list[str]
-    row_index: str | None
+    row_indexes: list[str]
 
     @property
     def left_out(self) -> list[str]: ...
 
-    def chunks(self, types: Types, as_written: Sequence[str], keep_empty_rows: bool) -> Iterator[Chunk]: ...
+    def chunks(
+        self, dialect: Dialect, types: Types, as_written: Sequence[str], keep_empty_rows: bool
+    ) -> Iterator[Chunk]: ...

@@ -14,19 +14,20 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Key(NamedTuple):
-    """A column with one text for each file."""
+    """A column with one text for each file. It `is_partial` if some lie outside such folders."""
 
     texts: pl.Series
     dtype: pl.DataType
+    is_partial: bool
 
 
 def files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = [file for file in sorted(path.rglob("*")) if file.is_file()]
+    files = [file for file in sorted(path.rglob("*")) if file.is_file() and file.stat().st_size]
     files = [file for file in files if not any(map(_is_hidden, file.relative_to(path).parts))]
     if not files:
-        raise ValueError(f"{path}: the folder has no files")
+        raise ValueError(f"{path}: the folder has no files with data")
     return files
 
 
@@ -47,8 +48,8 @@ def _type_of(texts: set[str]) -> pl.DataType:
 
 def partition_keys(files: Sequence[File]) -> dict[str, Key]:
     found = list(map(_keys_of, files))
-    for file, keys in zip(files, found, strict=True):
-        if odd := sorted(set(keys) ^ set(found[0])):
-            raise ValueError(f"{file.path} and {files[0].path} have different columns: only one has {odd[0]!r}")
-    columns = (pl.Series(name, [keys[name] for keys in found], pl.String) for name in found[0])
-    return {texts.name: Key(texts, _type_of(set(texts.drop_nulls()))) for texts in columns}
+    columns = {}
+    for name in dict.fromkeys(name for keys in found for name in keys):
+        texts = pl.Series(name, [keys.get(name) for keys in found], pl.String)
+        columns[name] = Key(texts, _type_of(set(texts.drop_nulls())), any(name not in keys for keys in found))
+    return columns

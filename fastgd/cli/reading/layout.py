@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...errors import Message, Option
-from .cells import decimal_mark, is_number
+from .cells import is_number
 from .dialect import WHITESPACE, Dialect
 from .records import Record, records
 
@@ -25,7 +25,6 @@ _DELIMITERS = "\t", ";", ",", "|", WHITESPACE  # the first wins a tie
 class Layout(NamedTuple):
     """`columns` holds the first cells of each column, without the gaps. A name is empty where the file has none."""
 
-    dialect: Dialect
     delimiter: str
     is_padded: bool
     names: list[str]
@@ -97,7 +96,7 @@ def _columns(rows: list[Record], width: int, gaps: list[str]) -> list[list[str]]
 
 def _title_length(rows: list[Record], width: int) -> int:
     """How many rows lie above the table: they have another shape, and do not look like data."""
-    for count, (_, _, cells) in enumerate(rows):
+    for count, cells in enumerate(row.cells for row in rows):
         fills_table = len(cells) == width and any(cells[1:] or cells)
         is_comment = cells[0].startswith("#") and len(cells) != width
         if not is_comment and (fills_table or is_number(cells[0]) or 2 * sum(map(is_number, cells)) > len(cells)):
@@ -109,20 +108,35 @@ def _require_no_prose(rows: list[Record], width: int, gaps: list[str]) -> None:
     """Prose has stray numbers, and lines of any width, so where it ends is for the caller to confirm."""
     numeric = [_is_mostly_numbers(cells) for cells in _columns(rows[-_SNIFFED_LINES:], width, gaps)]
 
-    def is_data(cells: list[str]) -> bool:
-        expected = itertools.compress(cells, numeric)
-        return len(cells) == width and any(is_number(cell) or cell in gaps for cell in expected)
+    def numeric_cells(row: Record) -> list[str]:
+        return list(itertools.compress(row.cells, numeric))
 
-    odd = [i for i, row in enumerate(rows) if not is_data(row.cells) and not row.cells[0].startswith("#")]
-    if len(odd) >= _FEWEST_PROSE_LINES and 2 * len(odd) > odd[-1] and odd[-1] + 1 < len(rows):
-        last = rows[odd[-1]]
-        skip = last.line - 1 if len(last.cells) == width else last.last_line
-        raise ValueError(Message(f"the table seems to start at line {skip + 1}. Pass ", Option("skip", skip)))
+    counts = Counter(cell for row in rows if len(row.cells) == width for cell in numeric_cells(row))
+
+    def is_mark(cell: str) -> bool:
+        return cell in gaps or counts[cell] > 1 or not any(map(str.isalpha, cell))
+
+    def is_data(row: Record) -> bool:
+        cells = numeric_cells(row)
+        return len(row.cells) == width and (any(map(is_number, cells)) or all(map(is_mark, cells)))
+
+    odd = [i for i, row in enumerate(rows) if not is_data(row) and not row.cells[0].startswith("#")]
+    if not odd or odd[-1] + 1 == len(rows):
+        return
+    last = rows[odd[-1]]
+    skip = Option("skip", last.line - 1 if len(last.cells) == width else last.last_line)
+    has_names = len(last.cells) == width and sum(not is_mark(cell) for cell in numeric_cells(last)) > 1
+    if len(odd) >= _FEWEST_PROSE_LINES and 2 * len(odd) > odd[-1]:
+        raise ValueError(Message("the table seems to start further down. Pass ", skip))
+    if odd[-1] == 1 and has_names and not all(map(is_number, rows[0].cells)):
+        problem = f"line {last.line} is the header below a title, or else a row of units, which must be removed. "
+        raise ValueError(Message(problem, "If it is the header, pass ", skip))
 
 
-def _are_labels(cells: list[str], columns: list[list[str]]) -> bool:
+def _are_labels(cells: list[str], columns: list[list[str]], follows_index: bool) -> bool:
     """Whether numbers look like names: pandas' 0, 1, 2, … or a run of years. A short run must also stand out."""
-    stands_out = len(cells) > 2 or all("." in cell for column in columns for cell in column[:_FEWEST_HEAD_LINES])
+    above_fractions = all("." in cell for column in columns for cell in column[:_FEWEST_HEAD_LINES])
+    stands_out = len(cells) > 2 or follows_index or above_fractions
     if not (cells and stands_out and cells[0].isdecimal()):
         return False
     first = int(cells[0])
@@ -134,33 +148,56 @@ def _is_header(row: Record, columns: list[list[str]], gaps: list[str]) -> bool:
     numeric, alone = list(map(_is_mostly_numbers, columns)), not any(columns)
     above = [cell for cell, numbers in zip(row.cells, numeric, strict=False) if (numbers or alone) and cell not in gaps]
     words = [cell for cell in above if not is_number(cell)]
-    if (0 < len(words) < len(above) and not alone) or _are_labels(above, columns):
+    if (0 < len(words) < len(above) and not alone) or _are_labels(above, columns, follows_index=not row.cells[0]):
         problem = f"line {row.line} could be a header or data (see its cell {(words or above)[0]!r}). Pass "
         raise ValueError(Message(problem, Option("header", True), " or ", Option("header", False)))
     return bool(words) if above else not (any(numeric) and any(map(is_number, row.cells)))
 
 
-def _fitted_header(cells: list[str], columns: list[list[str]], is_quoted: bool) -> list[str] | None:
-    """A name for each column, where the header's length differs from the rows' for a known reason."""
-    width, labels = len(columns), columns[0]
-    if len(cells) >= width:
-        return None if any(cells[width:]) else cells[:width]
-    if not any(columns[len(cells) :]):  # the rows end in delimiters
-        return cells + [""] * (width - len(cells))
-    are_row_names = len(set(labels)) == len(labels) and all(cell.isdecimal() or not is_number(cell) for cell in labels)
-    if len(cells) == width - 1 and are_row_names and (is_quoted or width > 2):  # else the comma may be a decimal mark
-        return ["", *cells]
-    return None
+def _may_have_split_numbers(columns: list[list[str]], delimiter: str) -> bool:
+    """Whether two columns could be the halves of numbers with an unquoted decimal comma."""
+    are_whole = [all(cell.removeprefix("-").isdecimal() for cell in cells) for cells in columns]
+    return delimiter == "," and (True, True) in itertools.pairwise(are_whole)
 
 
-def _with_header_mended(rows: list[Record], width: int, gaps: list[str], lines: dict[int, str]) -> list[Record]:
-    """The rows, in which the last above the table is fitted to its width if it can be the header."""
+def _has_row_names(columns: list[list[str]], first: Record, delimiter: str) -> bool:
+    """Whether the first column clearly holds the row names of R or pandas: they are quoted, are text, or count."""
+    labels = columns[0]
+    if len(set(labels)) < len(labels):
+        return False
+    if first.text.startswith('"') and not first.text.rstrip().endswith('"'):
+        return True
+    counts = any(labels == [str(start + i) for i in range(len(labels))] for start in (0, 1))
+    are_names = counts or not any(map(is_number, labels))
+    has_no_other_reading = first.text.startswith('"') or (
+        len(columns) > 2 and not _may_have_split_numbers(columns, delimiter)
+    )
+    return are_names and has_no_other_reading
+
+
+def _with_header_mended(rows: list[Record], width: int, gaps: list[str], delimiter: str) -> list[Record]:
+    """The rows, in which the last above the table is fitted to its width if there is a known reason for its own."""
     top = next(i for i, row in enumerate(rows) if len(row.cells) == width)
     if not top or not any(map(is_number, rows[top].cells)) or any(map(is_number, rows[top - 1].cells)):
         return rows
-    header = rows[top - 1]
-    names = _fitted_header(header.cells, _columns(rows, width, gaps), lines[header.line].startswith('"'))
-    return [*rows[: top - 1], header._replace(cells=names), *rows[top:]] if names else rows
+    header, columns = rows[top - 1], _columns(rows, width, gaps)
+    if not any(header.cells[width:]) and not any(columns[len(header.cells) :]):  # either ends in delimiters
+        names = (header.cells + [""] * width)[:width]
+    elif len(header.cells) == width - 1 and _has_row_names(columns, rows[top], delimiter):
+        names = ["", *header.cells]
+    else:
+        return rows
+    return [*rows[: top - 1], header._replace(cells=names), *rows[top:]]
+
+
+def _misfit_header(above: Record, first: Record, columns: list[list[str]], delimiter: str) -> ValueError:
+    problem = f"line {above.line} cannot be the header, as the rows below it have a width of {len(columns)}. "
+    skip = Message(Option("skip", first.line - 1), " if the table starts below it")
+    if len(above.cells) > len(columns) or not _may_have_split_numbers(columns, delimiter):
+        return ValueError(Message(problem, "Mend it, check ", Option("delimiter"), ", or pass ", skip))
+    if len(above.cells) == 1 and len(columns) == 2:
+        return ValueError(Message(problem, "Pass ", Option("decimal", ","), " if they are one number, or ", skip))
+    return ValueError(Message(problem, "Put any numbers with decimal commas in quotes, or pass ", skip))
 
 
 def _below_comments(comments: list[str], head: list[str], delimiter: str, dialect: Dialect) -> list[str]:
@@ -171,6 +208,9 @@ def _below_comments(comments: list[str], head: list[str], delimiter: str, dialec
     width, first = _width(rows), rows[0].cells
     has_words = len(first) == width and any(first) and not any(map(is_number, first))
     if has_words and any(map(is_number, rows[-1].cells)):  # the header is there
+        return head
+    remark = _rows([line[1:] for line in comments[-1:] if line.startswith("# ")], 1, delimiter)
+    if remark and any(map(is_number, remark[0].cells)) and not dialect.header:  # it is no header
         return head
     if delimiter == WHITESPACE and comments and (len(comments) == 1 or dialect.header):  # as numpy.savetxt writes it
         comments = [*comments[:-1], comments[-1].removeprefix("# ")]
@@ -201,7 +241,7 @@ def find_layout(text: Iterator[str], dialect: Dialect) -> Layout:
     width = _width(rows)
     as_written = rows
     if dialect.header is not False:
-        rows = _with_header_mended(rows, width, dialect.gaps, dict(enumerate(lines, first_line)))
+        rows = _with_header_mended(rows, width, dialect.gaps, delimiter)
     top = _title_length(rows, width) if dialect.skip is None else 0
     first, width = rows[top], len(rows[top].cells) if dialect.skip is None or dialect.header else width
     if dialect.skip is None:
@@ -210,15 +250,11 @@ def find_layout(text: Iterator[str], dialect: Dialect) -> Layout:
     columns = _columns(rows[top + 1 :], width, dialect.gaps)
     has_header = _is_header(first, columns, dialect.gaps) if dialect.header is None else dialect.header
     if top and dialect.header is None and not has_header:
-        problem = f"line {rows[top - 1].line} cannot be the header of the {width} columns below it. Pass "
-        skip, others = Option("skip", first.line - 1), Message(Option("delimiter"), " and ", Option("decimal"))
-        raise ValueError(Message(problem, skip, " if the table starts below it, or check ", others))
+        raise _misfit_header(rows[top - 1], first, columns, delimiter)
     if not has_header:
         columns = _columns(rows[top:], width, dialect.gaps)
     names = first.cells if has_header else [f"column{j}" if cells else "" for j, cells in enumerate(columns)]
-    decimal = dialect.decimal or decimal_mark({cell for cells in columns for cell in cells[:_HEAD_LINES]})
     n_title_lines = rows[top - 1].last_line if top else first_line - 1
     n_above = first.last_line if has_header else n_title_lines
     has_row_names = has_header and names[1:] == as_written[top].cells
-    dialect = dialect._replace(decimal=decimal)
-    return Layout(dialect, delimiter, is_padded, names, columns, has_header, has_row_names, n_title_lines, n_above)
+    return Layout(delimiter, is_padded, names, columns, has_header, has_row_names, n_title_lines, n_above)

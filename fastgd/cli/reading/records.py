@@ -11,11 +11,15 @@ _LONGEST_CELL = 2**24  # characters; what an unclosed quote may swallow before i
 
 
 class Record(NamedTuple):
-    """A row with its first and its last line, which differ if a quoted cell has line breaks."""
+    """A row with its first and its last line, which differ if a quoted cell has line breaks.
+
+    `text` is the first line, with its quotes.
+    """
 
     line: int
     last_line: int
     cells: list[str]
+    text: str
 
     @property
     def is_empty(self) -> bool:
@@ -40,7 +44,7 @@ def records(lines: Iterable[str], first_line: int, delimiter: str, is_padded: bo
         for cells in reader(taking(), strict=False):
             if len(taken) > 1:  # a stray quote is harmless within a line, but must not swallow the next
                 next(reader(taken, strict=True))
-            yield Record(first_line, first_line + len(taken) - 1, cells)
+            yield Record(first_line, first_line + len(taken) - 1, cells, taken[0])
             first_line += len(taken)
             taken.clear()
     except csv.Error:

@@ -8,6 +8,7 @@ import gzip
 import io
 import itertools
 import lzma
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,21 +25,21 @@ from .cells import column_type, is_number, parsed, without_numeric_marks
 from .chunk import Chunk, Types
 from .dialect import Dialect
 from .layout import Layout, find_layout
-from .records import records
+from .records import Record, records
 
 BLOCK_BYTES = 2**23
 _PARSERS = 2  # Polars spreads a block over all cores, and a second block fills the gaps
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def _counted(count: int, noun: str) -> list[str]:
-    return [noun.format(f"{count} line{'s' * (count > 1)}")] if count else []
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _starts_with_row_index(layout: Layout) -> bool:
-    """Whether the first column can be nothing else: it has no name, and counts up or is text that never repeats."""
-    cells = layout.columns[0]
-    if not (layout.has_header and cells and may_be_index(layout.names[0])):
+def _is_row_index(layout: Layout, j: int) -> bool:
+    """Whether a column can be nothing else: it has no name, and counts up or is text that never repeats."""
+    cells = layout.columns[j]
+    if not (layout.has_header and cells and may_be_index(layout.names[j])):
         return False
     if layout.has_row_names or not any(map(is_number, cells)):
         return len(set(cells)) == len(cells)
@@ -46,8 +47,10 @@ def _starts_with_row_index(layout: Layout) -> bool:
 
 
 class TextFile:
+    """`head` has the first cells of each column, without the gaps."""
+
     def __init__(self, path: Path, dialect: Dialect) -> None:
-        self.path, self._comments = path, set[int]()
+        self.path, self._dialect, self._comments = path, dialect, set[int]()
         with self._open("rt", dialect.encoding) as file:
             first = file.readline().removeprefix("\ufeff")
             self._layout = layout = find_layout(itertools.chain([first], file), dialect)
@@ -57,31 +60,44 @@ class TextFile:
             options = Message(Option("skip", layout.n_lines_above_data), " ", Option("header", False))
             raise ValueError(Message(f"two columns are named {repeated[0]!r}. Rename one, or pass ", options))
         self.has_header, self.delimiter = layout.has_header, layout.delimiter
-        head = dict(zip(self._names, layout.columns, strict=True))
+        self.head = head = dict(zip(self._names, layout.columns, strict=True))
         made_up = [name for name, given in zip(self._names, layout.names, strict=True) if not given]
         self.unnamed = [name for name in made_up if head[name]]
         self._padding = [name for name in made_up if not head[name]]  # as when every line ends in a delimiter
         self.types: Types = {name: column_type(head[name]) for name in self._names if name not in self._padding}
-        self.row_index = self._names[0] if _starts_with_row_index(layout) else None
+        leading = itertools.takewhile(functools.partial(_is_row_index, layout), range(len(self._names)))
+        self.row_indexes = [self._names[j] for j in leading]  # pandas adds one each time a table is saved
+        self._first_cells = set(layout.columns[0])
+        self._has_hash_labels = any(re.match(r"#\w", cell) for cell in self._first_cells)
+        self._has_only_hashes = all(cell.startswith("#") for cell in self._first_cells)
 
     @property
     def left_out(self) -> list[str]:
-        title = _counted(self._layout.n_title_lines, "{} above the table")
-        return title + _counted(len(self._comments), "{} of comment within the table")
+        counts = {"above the table": self._layout.n_title_lines, "of comment within the table": len(self._comments)}
+        return [f"{_counted(count, 'line')} {place}" for place, count in counts.items() if count]
 
     def _open(self, mode: str, encoding: str | None = None) -> Any:
         return OPENERS.get(self.path.suffix.lower(), open)(self.path, mode, encoding=encoding)
 
-    def _is_comment(self, cells: list[str]) -> bool:
-        """A row may start with #N/A, #DIV/0! or a colour."""
-        if not cells[0].startswith("#") or cells[0].strip() in self._layout.dialect.missing:
+    def _is_comment(self, row: Record, keeps_every_row: bool) -> bool:
+        """A row may start with #N/A, #DIV/0!, a rank or a colour. One that seems to be commented out is an error."""
+        first = row.cells[0].strip()
+        if not row.text.startswith("#") or first in self._dialect.missing:
             return False
+        is_prose = row.text.startswith("# ") or row.text.strip() == "#"
+        if len(row.cells) != len(self._names):
+            return is_prose or not self._has_hash_labels
         starts_with_number = self.types.get(self._names[0]) == pl.Float64
-        return len(cells) != len(self._names) or (starts_with_number and not cells[0][1:2].strip())
+        if is_prose and starts_with_number:
+            return True
+        hides_row = is_prose or first[1:] in self._first_cells or (starts_with_number and is_number(first[1:]))
+        if hides_row and not (keeps_every_row or self._has_only_hashes):
+            raise ValueError(f"line {row.line} could be a comment or a row. Remove it, or put its first cell in quotes")
+        return False
 
     def _blocks(self) -> Iterator[bytes]:
         """Whole lines of UTF-8, from the first row of data on."""
-        with self._open("rb") if self._is_plain_utf8 else self._open("rt", self._layout.dialect.encoding) as file:
+        with self._open("rb") if self._is_plain_utf8 else self._open("rt", self._dialect.encoding) as file:
             for _ in range(self._layout.n_lines_above_data):
                 file.readline()
             while block := file.read(BLOCK_BYTES) + file.readline():
@@ -105,20 +121,22 @@ class TextFile:
             if row.is_empty:  # where each row gets a prediction, dropping one would shift the rest
                 if keep_empty_rows and (width == 1 or len(row.cells) > 1) and row.cells != ["\x1a"]:
                     rows.append(row._replace(cells=[""] * width))
-            elif self._is_comment(row.cells):
+            elif self._is_comment(row, keep_empty_rows):
                 self._comments.add(row.line)
             elif len(row.cells) == width:
                 rows.append(row)
             else:
-                problem = f"line {row.line} has {len(row.cells)} fields, not {width}. Mend it, or check "
+                problem = f"line {row.line} has {_counted(len(row.cells), 'field')}, not {width}. Mend it, or check "
                 raise ValueError(Message(problem, Option("delimiter"), " and ", Option("skip")))
             if row.last_line + 1 == end:
                 break
         table = pl.DataFrame([row.cells for row in rows], dict.fromkeys(self._names, pl.String), orient="row")
         return table, [row.line for row in rows], end
 
-    def _chunk(self, read: pl.DataFrame, lines: Sequence[int], types: Types, as_written: Sequence[str]) -> Chunk:
-        dialect, columns, unread = self._layout.dialect, [], {}
+    def _chunk(
+        self, dialect: Dialect, read: pl.DataFrame, lines: Sequence[int], types: Types, as_written: Sequence[str]
+    ) -> Chunk:
+        columns, unread = [], {}
         for name in self._padding:
             if len(filled := parsed(read[name], pl.String(), dialect)[0].is_not_null().arg_true()):
                 raise ValueError(
@@ -126,20 +144,24 @@ class TextFile:
                 )
         for name, dtype in types.items():
             if (column := read[name]).dtype == pl.String:
-                values, failed = parsed(column, dtype, dialect)
+                has_booleans = dtype.is_numeric() and self.types[name] == pl.Boolean  # another file has 0 and 1
+                values, failed = parsed(column, pl.Boolean() if has_booleans else dtype, dialect)
                 if failed.any():
                     unread[name] = pl.DataFrame({"row": failed.arg_true(), "cell": column.filter(failed)})
             else:
                 values = without_numeric_marks(column, dialect)
-            columns.append(values.rechunk())
+            columns.append(values.cast(dtype).rechunk())
         cells = pl.DataFrame([read[name] for name in as_written])
         return Chunk(self.path, pl.DataFrame(columns), cells, unread, "line", lines)
 
-    def chunks(self, types: Types, as_written: Sequence[str], keep_empty_rows: bool) -> Iterator[Chunk]:
+    def chunks(
+        self, dialect: Dialect, types: Types, as_written: Sequence[str], keep_empty_rows: bool
+    ) -> Iterator[Chunk]:
+        """`dialect` is the file's own, with the decimal mark that has been detected since."""
         line = self._layout.n_lines_above_data + 1
         # Polars would apply the marks of missing values to the cells that are wanted as written.
         direct = {name: dtype for name, dtype in types.items() if dtype == pl.Float64 and not as_written}
-        parser = BlockParser(self._layout, self._names, direct)
+        parser = BlockParser(self._layout, dialect, self._names, direct)
 
         def parse(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
             return block, parser.parse(block)
@@ -152,4 +174,4 @@ class TextFile:
                     read, lines, line = self._split(blocks, line, keep_empty_rows)
                 else:
                     lines, line = range(line, line + len(read)), line + len(read)
-                yield self._chunk(read, lines, types, as_written)
+                yield self._chunk(dialect, read, lines, types, as_written)
