@@ -12,7 +12,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
-from .fitting.options import checked_options
+from .fitting.options import Options, checked_options
 from .fitting.single import fit_to_resume, fit_with
 from .inputs.encoder import Encoder
 from .inputs.features import FeatureMap
@@ -27,7 +27,6 @@ from .support.choices import EXACT_METHODS
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
 _INPUT_RULES = {"accept_sparse": ["csr", "csc", "coo"], "ensure_all_finite": False}
-_IGNORED = "copy_X", "n_jobs"
 
 
 def _refuse_masks(**arguments: Any) -> None:
@@ -86,10 +85,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _options(self) -> dict[str, Any]:
-        """The options of `fastgd.fit`."""
-        options = {name: value for name, value in self.get_params(deep=False).items() if name not in _IGNORED}
-        return options if self.method in ("gd", "cg") else options | {"tol": None}
+    def _options(self) -> Options:
+        given = vars(self)
+        return checked_options(given if self.method in ("gd", "cg") else given | {"tol": None})
 
     def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
         _refuse_masks(X=X, y=y)
@@ -110,13 +108,13 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         X, y = self._validated(X, y, reset=True)
-        options, data = checked_options(**self._options()), Data(X, y, sample_weight)
+        options, data = self._options(), Data(X, y, sample_weight)
         return self._adopt(fit_to_resume(options, data) if options.can_stream else fit_with(options, data), None)
 
     @available_if(lambda estimator: estimator.method in EXACT_METHODS)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
-        checked_options(**self._options())
+        options = self._options()
         started = hasattr(self, "fit_")
         X, y = self._validated(X, y, reset=not started)
         if started:
@@ -124,7 +122,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         else:
             accumulator = Accumulator(self.features, method=self.method)
         accumulator.update(X, y, sample_weight)
-        return self._adopt(accumulator.fit(ridge=self.ridge, fit_intercept=self.fit_intercept), accumulator)
+        return self._adopt(
+            accumulator.fit(ridge=options.model.ridge, fit_intercept=options.model.intercept), accumulator
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")

@@ -43,7 +43,7 @@ def table_of(X, y, **others):
 
 
 def fit_chunks(tables, target, weights=None, **options):
-    recipe, model, method, *_ = checked_options(**options)
+    recipe, model, method, *_ = checked_options(options)
     return rereading.fit_chunks(lambda: (Data(table, target, weights) for table in tables()), recipe, model, method)
 
 

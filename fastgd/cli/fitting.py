@@ -18,7 +18,7 @@ from ..inputs.recipe import Recipe
 from ..results.fit import Fit
 from ..sources.rereading import fit_chunks
 from ..sources.survey import all_levels, needs_survey, survey
-from ..support.progress import progress_bar, showing
+from ..support.progress import progress_bar
 from .faults import Fault, Job, listing_all_faults, refusal
 from .fit import Roles
 from .passes import Passes
@@ -26,10 +26,6 @@ from .reading.cells import are_plain_numbers, is_quantity
 from .reading.source import Source
 
 HELD_BYTES = 2**24
-_OPTIONS_AS_FLAGS = (
-    "method", "missing", "ridge", "fit_intercept", "tol",
-    "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0",
-)  # fmt: skip
 _PLOT_ROWS = 20_000
 _MOST_STREAMED_LEVELS = 2000  # beyond this, a sparse fit in memory costs less than a dense factor
 
@@ -59,7 +55,7 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
 
 
 def _chunks(passes: Passes, roles: Roles) -> Iterator[Data]:
-    with showing(None), progress_bar(None, "row") as report:
+    with progress_bar(None, "row") as report:
         for table in passes:
             yield Data(table, roles.target, roles.weights)
             report(len(table))
@@ -73,8 +69,9 @@ def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]
 
 def _options(roles: Roles, flags: argparse.Namespace) -> Options:
     features = None if flags.degree is None else Polynomial(flags.degree)
-    alike = {name: getattr(flags, name) for name in _OPTIONS_AS_FLAGS}
-    return checked_options(features=features, categorical=roles.categorical, history=bool(flags.gif), **alike)
+    return checked_options(
+        vars(flags) | {"features": features, "categorical": roles.categorical, "history": bool(flags.gif)}
+    )
 
 
 def _with_codes_as_numbers(

@@ -26,6 +26,8 @@ class Model(NamedTuple):
 
     @classmethod
     def checked(cls, fit_intercept: object, ridge: object) -> "Model":
+        if fit_intercept is True and type(ridge) is float and ridge == 0:
+            return ORDINARY
         return cls(checks.flag(fit_intercept, "fit_intercept"), checks.number(ridge, "ridge", zero=True))
 
     def cost(self, coef: np.ndarray, residual: np.ndarray, weight: float) -> np.ndarray:
@@ -33,6 +35,9 @@ class Model(NamedTuple):
         with np.errstate(over="ignore"):
             penalty = self.ridge / weight * np.sum(coef**2, axis=-2) if self.ridge else 0.0
             return ((residual / np.sqrt(weight)) ** 2 + penalty) / 2
+
+
+ORDINARY = Model(intercept=True, ridge=0.0)
 
 
 class Solution(NamedTuple):

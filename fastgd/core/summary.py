@@ -1,5 +1,6 @@
 """All that a least squares problem has to say, in O(d²) numbers."""
 
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from ..kernels.triangular import Moments as Moments
 _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
 
+@functools.lru_cache(maxsize=64)
 def arithmetic_noise(n_columns: int, depth: int = 0) -> float:
     """The share of a centred column that `depth` folds may have changed.
 
@@ -88,6 +90,8 @@ class Summary:
         self.growth, self.drift, self.blur, self.closeness = inspect(
             self.factor, self.origin, self.residual, self.precision, self.rounding, self.moments, work
         )
+        # Exactly constant columns aside, no direction comes near the rounding noise.
+        self.clearly_independent = math.sqrt(self.growth * self.size) * self.blur * _RANK_MARGIN < 1
 
     def fields(self) -> dict[str, Any]:
         """The arguments that rebuild this summary."""
@@ -96,11 +100,6 @@ class Summary:
 
     def replace(self, **changes: Any) -> "Summary":
         return Summary(**self.fields() | changes)
-
-    @property
-    def clearly_independent(self) -> bool:
-        """Whether, exactly constant columns aside, no direction comes near the rounding noise."""
-        return math.sqrt(self.growth * self.size) * self.blur * _RANK_MARGIN < 1
 
     def about(self, origin: np.ndarray) -> np.ndarray:
         """The factor for another origin. Only its first row differs."""

@@ -31,7 +31,7 @@ def cost(
     >>> cost([1, 2, 3], [3, 5, 7], [[1, 2], [0, 2]])
     array([0. , 0.5])
     """
-    options = checked_options(fit_intercept=fit_intercept, ridge=ridge, features=features)
+    options = checked_options(locals())
     model, (encoder, problem, _, _) = options.model, read_all(options.recipe, Data(X, y, sample_weight))
     theta = checks.real_array(theta, "theta")
     size, k = 1 + problem.n_features, problem.y.shape[1]

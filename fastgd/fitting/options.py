@@ -1,5 +1,6 @@
 """The options of a fit, checked before any data is read."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..core.solution import Model
@@ -8,6 +9,8 @@ from ..errors import Message, Option, OptionName
 from ..inputs.recipe import Recipe
 from ..support import checks
 from ..support.choices import EXACT_METHODS, METHODS
+
+_DESCENT = "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0"
 
 
 class Options(NamedTuple):
@@ -31,29 +34,27 @@ def _checked_tol(tol: Any, method: str) -> float:
     return checks.number(tol, "tol")
 
 
-def checked_options(
-    *,
-    method: Any = "auto",
-    fit_intercept: Any = True,
-    ridge: Any = 0.0,
-    features: Any = None,
-    tol: Any = None,
-    progress: Any = None,
-    categorical: Any = None,
-    missing: Any = "raise",
-    history: Any = False,
-    **descent: Any,
-) -> Options:
-    """The options of `fit` that are not data. One of descent that is None has its default."""
-    checks.choice(method, "method", METHODS)
-    model = Model.checked(fit_intercept, ridge)
-    recipe = Recipe.checked(features, missing, categorical).for_model(model.intercept)
-    progress = None if progress is None else checks.flag(progress, "progress")
-    tol = None if tol is None else _checked_tol(tol, method)
-    given = {name: value for name, value in descent.items() if value is not None}
-    if history is not False and history is not None:
-        given["history"] = history
-    if given and method != "gd":
-        names = Message.joined(", ", map(OptionName, given))
+def _checked_descent(given: Mapping[str, Any], method: str, tol: float | None) -> DescentOptions | None:
+    chosen = {}
+    for name in _DESCENT:
+        if given.get(name) is not None:
+            chosen[name] = given[name]
+    if (history := given.get("history")) is not False and history is not None:
+        chosen["history"] = history
+    if method == "gd":
+        return descent_options(tol, **chosen)
+    if chosen:
+        names = Message.joined(", ", map(OptionName, chosen))
         raise ValueError(Message(names, ": only gradient descent takes this. Add ", Option("method", "gd")))
-    return Options(recipe, model, method, tol, descent_options(tol, **given) if method == "gd" else None, progress)
+    return None
+
+
+def checked_options(given: Mapping[str, Any]) -> Options:
+    """From the arguments of `fit`, by name. One that is absent has its default, and other names are passed over."""
+    get = given.get
+    method = checks.choice(get("method", "auto"), "method", METHODS)
+    model = Model.checked(get("fit_intercept", True), get("ridge", 0.0))
+    recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical")).for_model(model.intercept)
+    progress = None if get("progress") is None else checks.flag(given["progress"], "progress")
+    tol = None if get("tol") is None else _checked_tol(given["tol"], method)
+    return Options(recipe, model, method, tol, _checked_descent(given, method, tol), progress)

@@ -89,28 +89,7 @@ def fit(
         DivergenceError: The descent blew up.
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
-    options = checked_options(
-        method=method,
-        fit_intercept=fit_intercept,
-        ridge=ridge,
-        features=features,
-        tol=tol,
-        progress=progress,
-        categorical=categorical,
-        missing=missing,
-        engine=engine,
-        lr=lr,
-        schedule=schedule,
-        n_iter=n_iter,
-        epochs=epochs,
-        batch_size=batch_size,
-        shuffle=shuffle,
-        seed=seed,
-        scale=scale,
-        theta0=theta0,
-        history=history,
-    )
-    return fit_with(options, Data(X, y, sample_weight))
+    return fit_with(checked_options(locals()), Data(X, y, sample_weight))
 
 
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:
@@ -137,8 +116,12 @@ def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
 
 def fit_with(options: Options, data: Data) -> Fit:
     is_lazy = type(data.X) is not np.ndarray and library_of(data.X) == "dask"
-    with showing(options.progress):
-        record, divergence = _on_dask(options, data) if is_lazy else _in_memory(options, data)
+    take = _on_dask if is_lazy else _in_memory
+    if options.progress is None:
+        record, divergence = take(options, data)
+    else:
+        with showing(options.progress):
+            record, divergence = take(options, data)
     if divergence:
         raise DivergenceError(divergence.message, Fit(record), divergence.step, divergence.stable_lr)
     if not record.solution.converged and (options.tol or options.method == "cg"):

@@ -1,5 +1,6 @@
 """Read the arguments of a fit in three steps: gather them, learn an encoder if there is none yet, and encode."""
 
+import functools
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -112,6 +113,11 @@ def learn_and_encode(recipe: Recipe, data: Data) -> Encoded:
     return _encode(encoder, inputs, rows, texts)
 
 
+@functools.lru_cache(maxsize=64)
+def _plain_encoder(n_inputs: int, flat: bool) -> Encoder:
+    return Encoder(n_inputs, flat)
+
+
 def _is_floats(value: Any) -> bool:
     return type(value) is np.ndarray and value.dtype.kind == "f" and value.size > 0
 
@@ -122,7 +128,7 @@ def read_all(recipe: Recipe, data: Data) -> Encoded:
     if recipe is PLAIN and weights is None and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
         design = as_design(X)
         problem = Problem(design, as_matrix(real_array(y, "y"), design.shape[0]), None)
-        return Encoded(Encoder(design.shape[1], flat=y.ndim == 1), problem, None, _NOTHING_TO_JUDGE)
+        return Encoded(_plain_encoder(design.shape[1], y.ndim == 1), problem, None, _NOTHING_TO_JUDGE)
     encoded = learn_and_encode(recipe, data)
     encoded.audit.require_fit_to_learn_from()
     encoded.problem.require_rows()

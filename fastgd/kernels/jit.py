@@ -122,6 +122,16 @@ def _variant(values: Sequence[Any], positions: Iterable[int]) -> tuple[Any, ...]
     return key
 
 
+def _key_function(hints: list[Any]) -> Callable[[Sequence[Any]], Any] | None:
+    """What tells a kernel's variants apart, if it has any. Most differ in the dtype of one array alone."""
+    match varying := _varying(hints):
+        case ():
+            return None
+        case (position,) if get_args(hints[position]):
+            return lambda args: args[position].dtype
+    return lambda args: _variant(args, varying)
+
+
 def _compile(function: Any, args: tuple[Any, ...]) -> Any:
     signature = tuple(_declared_type(hint, value) for hint, value in zip(_hints(function), args, strict=True))
     dispatcher = numba.njit(function, **_OPTIONS)
@@ -133,11 +143,11 @@ def _compile(function: Any, args: tuple[Any, ...]) -> Any:
 
 def _entry(function: Function, *, always_checked: bool) -> Function:
     variants: dict[Any, Callable[..., Any]] = {}
-    varying = _varying(_hints(function))
+    key_of = _key_function(_hints(function))
 
     @functools.wraps(function)
     def call(*args: Any) -> Any:
-        key = _variant(args, varying) if varying else ()
+        key = key_of(args) if key_of else ()
         if key in variants:
             return variants[key](*args)
         dispatcher = _compile(function, args)

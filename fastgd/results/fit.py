@@ -43,12 +43,21 @@ class Fit:
     """
 
     record: Record
-    _solution: Solution
-    _model: Model
-    _encoder: Encoder
 
     def __init__(self, record: Record) -> None:
-        self.__dict__.update(record=record, _solution=record.solution, _model=record.model, _encoder=record.encoder)
+        self.__dict__["record"] = record
+
+    @property
+    def _solution(self) -> Solution:
+        return self.record.solution
+
+    @property
+    def _model(self) -> Model:
+        return self.record.model
+
+    @property
+    def _encoder(self) -> Encoder:
+        return self.record.encoder
 
     def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError(f"A Fit is immutable, so {name} cannot be changed")

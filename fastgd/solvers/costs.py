@@ -41,6 +41,7 @@ class KindCosts(NamedTuple):
     """What depends on the kind of design."""
 
     pass_per_entry: float
+    always_gram: int  # up to this many columns, nothing else is considered
     always_factored: int  # up to this many columns, iterating is not considered
     factor_allowance: float  # a factor also gives standard errors, so it is worth this much work in any case
     most_pivoted_floats: float  # of X made dense for pivoting, before iterating is tried
@@ -49,13 +50,19 @@ class KindCosts(NamedTuple):
 
 _DENSE = KindCosts(
     pass_per_entry=0.25,
+    always_gram=_SINGLE_COLUMNS - 1,
     always_factored=NARROW,
     factor_allowance=5e9,
     most_pivoted_floats=math.inf,
     sparse_row_products=False,
 )
 _SPARSE = KindCosts(
-    pass_per_entry=1.0, always_factored=0, factor_allowance=3e7, most_pivoted_floats=2**23, sparse_row_products=True
+    pass_per_entry=1.0,
+    always_gram=0,
+    always_factored=0,
+    factor_allowance=3e7,
+    most_pivoted_floats=2**23,
+    sparse_row_products=True,
 )
 _BY_KIND: dict[type[Design], KindCosts] = {Sparse: _SPARSE}
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.problem import Problem
 from ..core.rank import Basis
 from ..core.significance import Centred, split_by_target
-from ..core.solution import Model, Solution
+from ..core.solution import ORDINARY, Model, Solution
 from ..core.summary import Summary, column_norms, fold, with_features
 from ..kernels.refinement import Estimate, back_substitute
 from ..kernels.triangular import DERIVED, EPS
@@ -135,5 +135,5 @@ def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:
     summary = summarise(problem, limit)
     if not (summary.gram_error and residual_is_blurred(summary)):
         return summary
-    solution = solve_summary(summary, Model(True, 0.0), problem)
+    solution = solve_summary(summary, ORDINARY, problem)
     return summary.solved_by(solution.theta[1:], solution.residual)

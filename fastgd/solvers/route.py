@@ -33,6 +33,7 @@ class Route(Enum):
     LONG_ITERATION = auto()
 
 
+_GRAM_ALONE = [Route.GRAM]
 _forced: ContextVar[Sequence[Route]] = ContextVar("forced routes", default=())
 
 
@@ -62,6 +63,8 @@ def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_
     """The routes to try, in order. `limit` is the error that the solution's factor may have."""
     design, kind = problem.design, costs.of_kind(problem.design)
     n, d = design.shape
+    if method == "auto" and d <= kind.always_gram:
+        return _GRAM_ALONE
     by_factor = _factor_routes(problem, method, limit)
     if method != "auto" or d <= kind.always_factored:
         return by_factor

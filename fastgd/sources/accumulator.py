@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..core.solution import Model
+from ..core.solution import ORDINARY, Model
 from ..inputs.audit import Audit
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
@@ -83,7 +83,7 @@ def resumed(record: Record, method: str) -> Accumulator:
     solution, summary = record.solution, record.solution.summary
     if summary is None:
         raise ValueError(f"Rows cannot be added to this fit: its route ({solution.method}) kept no factor of X")
-    if solution.method == "normal" and record.model == Model(True, 0.0):
+    if solution.method == "normal" and record.model == ORDINARY:
         summary = summary.solved_by(solution.theta[1:], solution.residual)
     accumulator = Accumulator(method=method)
     accumulator._total = Total(record.encoder, (summary,), Audit(summary.n_rows, suspects={}))

@@ -31,7 +31,7 @@ def _boxed(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> np.ndarray
     """A task's result as a block of one object. Dask fills the cores, so the task keeps to its thread."""
     box = np.empty(1, dtype=object)
     try:
-        with single_thread():
+        with single_thread(), showing(False):
             box[0] = task(Data(X, y, weights))
     except BadRowError as error:
         raise ValueError(f"{error.before}{error.row} of a chunk{error.after}") from None

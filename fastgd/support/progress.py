@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-_wish: ContextVar[bool | None] = ContextVar("progress", default=False)
+_wish: ContextVar[bool | None] = ContextVar("progress", default=None)
 
 
 class showing:
-    """Within it bars are shown, or not. With None they are on a terminal, after a second of work."""
+    """Within it bars are shown, or not. With None, as outside it, they are on a terminal after a second of work."""
 
     def __init__(self, wish: bool | None) -> None:
         self._wish = wish
