@@ -24,7 +24,7 @@ class Problem:
     def trusting_whole_numbers(self) -> "Problem":
         """Counts and years are exact in float32 too. Finding them takes a pass, so ask only where rank is in doubt."""
         coarse = self.design.precision > EPS
-        if not (coarse.any() and (whole := self.design.whole_columns(coarse)).any()):
+        if not (np.count_nonzero(coarse) and (whole := self.design.whole_columns(coarse)).any()):
             return self
         return self.with_design(self.design.with_precision(np.where(whole, EPS, self.design.precision)))
 

@@ -11,6 +11,7 @@ import scipy  # its submodules load on first use
 from ..kernels.triangular import EPS, inspect
 from ..kernels.triangular import Moments as Moments
 
+_FLOAT = np.dtype(np.float64)
 _RANK_MARGIN = 10  # covers the shortfall of the condition estimate
 
 
@@ -25,11 +26,12 @@ def arithmetic_noise(n_columns: int, depth: int = 0) -> float:
 
 def column_norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
     """Euclidean norms whose squares may overflow or vanish."""
-    moved = np.moveaxis(matrix, axis, -1)
+    moved = matrix.T if matrix.ndim == 2 and axis == 0 else matrix if axis == -1 else np.moveaxis(matrix, axis, -1)
     with np.errstate(over="ignore"):
         norms = np.sqrt(np.einsum("...i,...i", moved, moved, dtype=np.float64))[None]
         unsure = ~((norms > 1e-140) & (norms < 1e140))
-        norms[unsure] = np.hypot.reduce(moved[None][unsure], axis=-1, initial=0.0)
+        if unsure.any():
+            norms[unsure] = np.hypot.reduce(moved[None][unsure], axis=-1, initial=0.0)
     return norms[0]
 
 
@@ -79,8 +81,8 @@ class Summary:
         gram_error: float = 0.0,
     ) -> None:
         # The kernels trust these to be contiguous float64.
-        self.origin, self.factor = np.ascontiguousarray(origin, float), np.ascontiguousarray(factor, float)
-        self.residual, self.precision = np.ascontiguousarray(residual, float), np.ascontiguousarray(precision, float)
+        self.origin, self.factor = np.asarray(origin, _FLOAT, "C"), np.asarray(factor, _FLOAT, "C")
+        self.residual, self.precision = np.asarray(residual, _FLOAT, "C"), np.asarray(precision, _FLOAT, "C")
         self.weight, self.n_rows = weight, n_rows
         self.depth, self.gram_error = depth, gram_error
         self.size = len(factor)

@@ -1,13 +1,16 @@
 """Read what goes with X, row for row: the targets and the weights."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..core.design import library_of
 from ..support.checks import masked_as_nan, real_array
 from ..support.names import matching
-from .table import Table, is_table
+from .foreign import is_table
+
+if TYPE_CHECKING:
+    from .table import Table
 
 
 class Beside(NamedTuple):
@@ -15,7 +18,7 @@ class Beside(NamedTuple):
 
     values: np.ndarray
     given: Any
-    table: Table | None = None
+    table: "Table | None" = None
     names: list[str] | None = None
 
 
@@ -44,12 +47,14 @@ def _in_order_of(expected: list[str], names: list[str], argument: str) -> list[s
 
 
 def read_beside(
-    X: Any, table: Table | None, value: Any, argument: str, drop_missing: bool, expected: list[str] | None = None
+    X: Any, table: "Table | None", value: Any, argument: str, drop_missing: bool, expected: list[str] | None = None
 ) -> Beside:
     """`value` is numbers, a series, a table, or names of columns of `table`, which is X as a table if it is one."""
     if table and (names := named_columns(value)):
         flat = isinstance(value, str)
     elif is_table(value):
+        from .table import Table
+
         require_same_index(X, "X", value, argument)
         table = Table(value, argument)
         flat, names = table.is_series, list(table.columns)

@@ -15,6 +15,15 @@ def _has_names(value: Any) -> bool:
     )
 
 
+def is_table(value: Any) -> bool:
+    """Tables are read through narwhals, which a fit of arrays should not wait for. So its users are imported late."""
+    if type(value) is np.ndarray or library_of(value) not in ("pandas", "polars", "pyarrow"):
+        return False
+    import narwhals as nw
+
+    return not isinstance(nw.from_native(value, allow_series=True, pass_through=True), type(value))
+
+
 def _arrow_table(value: Any) -> Any:
     import pyarrow as pa
 

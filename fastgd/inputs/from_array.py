@@ -12,7 +12,6 @@ from .encoder import Encoder
 from .integers import large_columns, may_be_large
 from .recipe import Recipe
 from .rows import Rows, gap_counts
-from .text import Text
 
 
 def _boolean_columns(X: Any, n_columns: int) -> list[str]:
@@ -37,7 +36,7 @@ class ArrayInputs:
     def has_levels(self, categorical: Any) -> bool:
         return False
 
-    def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Text]]:
+    def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Any]]:
         if recipe.categorical:
             raise ValueError("categorical= names columns, so X must be a data frame")
         width = self._design.shape[1]

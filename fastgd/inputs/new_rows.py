@@ -8,11 +8,11 @@ from ..core.design import Design, library_of
 from ..support.checks import masked_as_nan, positive_weights, real_array, require_finite
 from .beside import read_beside
 from .encoder import Encoder
-from .foreign import as_native
+from .foreign import as_native, is_table
 from .from_array import ArrayInputs
-from .from_table import TableInputs, input_columns
-from .reading import Inputs, in_memory
-from .table import Table, is_table
+from .reading import in_memory, table_inputs, table_of
+
+_UNIT_WEIGHT = np.ones(1)
 
 
 class NewRows(NamedTuple):
@@ -46,7 +46,7 @@ def _as_rows(encoder: Encoder, X: Any) -> tuple[Any, bool]:
     return X.reshape((1, -1)) if is_single else X, is_single
 
 
-def _weights(X: Any, table: Table | None, value: Any, drop_missing: bool) -> np.ndarray:
+def _weights(X: Any, table: Any, value: Any, drop_missing: bool) -> np.ndarray:
     """By the rules of a fit. Where incomplete rows are dropped, a missing one is NaN."""
     value = as_native(in_memory(value)[0], "sample_weight")
     weights = read_beside(X, table, value, "sample_weight", drop_missing).values
@@ -57,15 +57,11 @@ def _weights(X: Any, table: Table | None, value: Any, drop_missing: bool) -> np.
 
 def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None) -> NewRows:
     X, is_single = _as_rows(encoder, X)
-    table = Table(X, unnamed=encoder.input_names()[0], expected=encoder.columns) if is_table(X) else None
-    inputs: Inputs = (
-        ArrayInputs(X, encoder.drop_missing)
-        if table is None
-        else TableInputs(table, encoder.columns or input_columns(table, ()))
-    )
+    table = None if type(X) is np.ndarray else table_of(X, encoder.columns, (encoder.columns or ["x0"])[0])
+    inputs = table_inputs(table, encoder.columns) if table else ArrayInputs(X, encoder.drop_missing)
     skipped = inputs.incomplete() if encoder.drop_missing else None
     skipped = skipped if skipped is not None and skipped.any() else None
-    weights = np.ones(1)
+    weights = _UNIT_WEIGHT
     if sample_weight is not None:
         weights = positive_weights(_weights(X, table, sample_weight, encoder.drop_missing), inputs.n_rows)
         weights = weights if skipped is None else weights[~skipped]

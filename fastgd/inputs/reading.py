@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,15 +12,17 @@ from ..support.checks import gaps, real_array
 from .audit import Audit
 from .beside import as_matrix, as_vector, read_beside, require_same_index
 from .encoder import Encoder
-from .foreign import as_native
+from .foreign import as_native, is_table
 from .from_array import ArrayInputs
-from .from_table import TableInputs, input_columns
-from .recipe import PLAIN, Recipe
+from .recipe import Recipe
 from .rows import Rows
-from .table import Table, is_table
-from .text import Text
 
-Inputs = ArrayInputs | TableInputs
+if TYPE_CHECKING:
+    from .from_table import TableInputs
+    from .table import Table
+    from .text import Text
+
+Inputs: TypeAlias = "ArrayInputs | TableInputs"
 _NOTHING_TO_JUDGE = Audit()
 
 
@@ -50,6 +52,20 @@ def in_memory(*values: Any) -> tuple[Any, ...]:
     return values
 
 
+def table_of(X: Any, expected: list[str] | None, unnamed: str = "x0") -> "Table | None":
+    if not is_table(X):
+        return None
+    from .table import Table
+
+    return Table(X, unnamed, expected)
+
+
+def table_inputs(table: "Table", columns: list[str] | None, taken: Collection[str] = ()) -> Inputs:
+    from .from_table import TableInputs, input_columns
+
+    return TableInputs(table, columns or input_columns(table, taken))
+
+
 def _with_skipped(rows: Rows, inputs: Inputs, drop_missing: bool, categorical: Collection[str]) -> Rows:
     skipped = inputs.incomplete() | gaps(rows.y, rows.weights) if drop_missing else None
     n_dropped = 0 if skipped is None else int(np.count_nonzero(skipped))
@@ -70,7 +86,7 @@ def _gather(
     if not (type(X) is np.ndarray and type(y) is np.ndarray and (weights is None or type(weights) is np.ndarray)):
         X, y, weights = map(as_native, in_memory(X, y, weights), ("X", "y", "sample_weight"))
         require_same_index(y, "y", weights, "sample_weight")
-    table = Table(X, expected=columns) if is_table(X) else None
+    table = table_of(X, columns)
     target = read_beside(X, table, y, "y", drop_missing, targets)
     weight = None if weights is None else read_beside(X, table, weights, "sample_weight", drop_missing)
 
@@ -79,7 +95,7 @@ def _gather(
         taken = [name for beside in (target, weight) if beside and beside.table is table for name in beside.names or ()]
         if columns and target.table is table and (both := set(target.names or ()) & set(columns)):
             raise ValueError(f"{both.pop()!r} is an input of this fit, so it cannot be the target")
-        inputs = TableInputs(table, columns or input_columns(table, taken))
+        inputs = table_inputs(table, columns, taken)
     else:
         inputs = ArrayInputs(X, drop_missing)
     n_rows = inputs.n_rows
@@ -87,7 +103,7 @@ def _gather(
     return inputs, _with_skipped(rows, inputs, drop_missing, categorical)
 
 
-def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, Text]) -> Encoded:
+def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "Text"]) -> Encoded:
     design = encoder.mapped(inputs.design(encoder, rows.skipped, rows.named()))
     if (row := rows.first_used()) is not None:
         audit = Audit(inputs.n_rows, rows.n_dropped, inputs.suspects(encoder, rows, row), texts=texts)
@@ -125,7 +141,8 @@ def _is_floats(value: Any) -> bool:
 def read_all(recipe: Recipe, data: Data) -> Encoded:
     """`learn_and_encode` for all of the rows, which are judged at once."""
     X, y, weights = data
-    if recipe is PLAIN and weights is None and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
+    has_options = recipe.features or recipe.drop_missing or recipe.categorical
+    if not has_options and weights is None and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
         design = as_design(X)
         problem = Problem(design, as_matrix(real_array(y, "y"), design.shape[0]), None)
         return Encoded(_plain_encoder(design.shape[1], y.ndim == 1), problem, None, _NOTHING_TO_JUDGE)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from ..support.checks import choice
 from ..support.choices import MISSING
-from .categories import declared_levels
 from .features import FeatureMap
 
 
@@ -23,12 +22,17 @@ class Recipe(NamedTuple):
             return PLAIN
         if features is not None and not isinstance(features, FeatureMap):
             raise TypeError(f"features must be a Polynomial or a GaussianBasis, not {features!r:.60}")
-        return cls(features, choice(missing, "missing", MISSING) == "drop", declared_levels(categorical))
+        recipe = cls(features, choice(missing, "missing", MISSING) == "drop")
+        if categorical is None:
+            return recipe
+        from .categories import declared_levels
+
+        return recipe._replace(categorical=declared_levels(categorical))
 
     def for_model(self, intercept: bool) -> "Recipe":
         """An intercept takes the place of a feature map's constant, and of one level of each categorical."""
         if not intercept:
-            return self._replace(intercept=False)
+            return Recipe(self.features, self.drop_missing, self.categorical, intercept=False)
         return self._replace(features=self.features.beside_intercept()) if self.features else self
 
 

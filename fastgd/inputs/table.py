@@ -6,7 +6,6 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..core.design import library_of
 from ..errors import BadRowError
 from ..support.checks import real_array
 from ..support.names import matching
@@ -114,9 +113,3 @@ class Table:
     def holds_levels(self, name: str) -> bool:
         """Whether a column is categorical or text."""
         return not self._dtypes[name].is_numeric() and categories.holds_levels(self[name])
-
-
-def is_table(value: Any) -> bool:
-    if type(value) is np.ndarray or library_of(value) not in ("pandas", "polars", "pyarrow"):
-        return False
-    return not isinstance(nw.from_native(value, allow_series=True, pass_through=True), type(value))

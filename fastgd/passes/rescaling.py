@@ -35,8 +35,9 @@ def from_extremes(problem: Problem) -> Rescaling:
 
 def recentred(rescaling: Rescaling, sums: np.ndarray) -> Rescaling:
     """With the origin at the means, which the first row of a Gram matrix gives even after Cholesky broke down."""
-    origin, scale = rescaling.origin.copy(), rescaling.scale
-    origin[1:] += sums[0, 1 : len(origin)] / sums[0, 0] * (scale[0] / scale[1:])
+    origin, scale = rescaling
+    origin = origin + sums[0, : len(origin)] / sums[0, 0] * (scale[0] / scale)
+    origin[0] = 0.0
     return Rescaling(origin, scale)
 
 

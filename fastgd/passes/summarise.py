@@ -53,7 +53,8 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
         summary, sums = by_gram(panels, rescaling, size)
     if summary is not None and summary.gram_error <= limit and summary.clearly_independent:
         return summary
-    return by_householder(Panels(problem.trusting_whole_numbers()), recentred(rescaling, sums), size)
+    trusted = problem.trusting_whole_numbers()
+    return by_householder(panels if trusted is problem else Panels(trusted), recentred(rescaling, sums), size)
 
 
 def summarise_pieces(pieces: Iterable[Problem], limit: float) -> Summary:

@@ -13,7 +13,6 @@ from ..inputs.encoder import Encoder
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
 from ..support import checks
-from . import storage
 from .covariance import Classical
 from .geometry import Geometry
 from .inference import Inference
@@ -324,6 +323,8 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit as versioned JSON. The file is replaced whole or not at all."""
+        from . import storage  # and msgspec
+
         storage.write(path, self.record)
 
 
@@ -333,4 +334,6 @@ def with_encoder(fit: Fit, encoder: Encoder) -> Fit:
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a fit that `Fit.save` wrote. Loading runs no code from the file."""
+    from . import storage
+
     return Fit(storage.read(path))
