@@ -66,6 +66,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         progress: bool | None = None,
         engine: str | None = None,
         lr: float | str | None = None,
+        momentum: float | str | None = 0.0,
         schedule: str | Callable[[int], float] | None = None,
         n_iter: int | None = None,
         epochs: int | None = None,

@@ -11,7 +11,7 @@ from ..support.progress import progress_bar
 from .engines import Engine
 from .landscape import Landscape
 from .options import DescentOptions
-from .plan import Dealer, Plan
+from .plan import Dealer, Pace, Plan
 
 # A span grows until it takes this long or holds this many numbers. Ctrl-C is seen between spans.
 _SPAN_SECONDS = 0.02
@@ -36,22 +36,23 @@ def _multiples(done: int, count: int, spacing: int | None) -> np.ndarray:
     return flags
 
 
-def _advance(engine: Engine, theta: np.ndarray, span: Span) -> State:
-    """Where a span leads from θ, which is left as it was."""
-    state = State(theta.copy(), sums=np.zeros_like(theta), path=np.empty((len(span.kept), *theta.shape)))
+def _advance(engine: Engine, theta: np.ndarray, velocity: np.ndarray, span: Span) -> State:
+    """Where a span leads from this θ and velocity, which are left as they were."""
+    path = np.empty((len(span.kept), *theta.shape))
+    state = State(theta.copy(), velocity.copy(), sums=np.zeros_like(theta), path=path)
     engine.advance(span, state)
     return state
 
 
-def _finite_steps(engine: Engine, theta: np.ndarray, span: Span) -> tuple[np.ndarray, int]:
+def _finite_steps(engine: Engine, theta: np.ndarray, velocity: np.ndarray, span: Span) -> tuple[np.ndarray, int]:
     """Replay a span that overflowed, for the last finite θ and its number of steps. θ never comes back from there."""
     low, high = 0, len(span.rates)
     while high - low > 1:
         middle = (low + high) // 2
-        part = Span(span.order, span.edges[low : middle + 1], span.rates[low:middle], kept=np.empty(0, np.int64))
-        trial = _advance(engine, theta, part).theta
-        if np.isfinite(trial).all():
-            low, theta = middle, trial
+        part = span._replace(edges=span.edges[low : middle + 1], rates=span.rates[low:middle], kept=span.kept[:0])
+        trial = _advance(engine, theta, velocity, part)
+        if np.isfinite(trial.theta).all():
+            low, theta, velocity = middle, trial.theta, trial.velocity
         else:
             high = middle
     return theta, low
@@ -62,12 +63,12 @@ def drive(
     landscape: Landscape,
     plan: Plan,
     options: DescentOptions,
-    lr: float,
+    pace: Pace,
     start: np.ndarray,
 ) -> Run:
     """Take the planned steps, or stop at the end of the first epoch that meets `tol`."""
     tol, dealer = options.tol, Dealer(plan, options.seed)
-    theta, paths = start.copy(), [start[None]]
+    theta, velocity, paths = start.copy(), np.zeros(start.shape), [start[None]]
     if options.history_spacing and tol is None:
         memory.require(
             3 * theta.size * plan.n_steps / options.history_spacing, "This history", "Keep every k-th step: history=k."
@@ -82,14 +83,17 @@ def drive(
             count = min(length, plan.n_steps - done)
             recorded = _multiples(done, count, options.history_spacing)
             checked = _multiples(done, count, None if tol is None else plan.steps_per_epoch)
-            rates = lr * options.schedule(np.arange(done + 1, done + count + 1))
+            rates = pace.lr * options.schedule(np.arange(done + 1, done + count + 1))
             kept = np.flatnonzero(recorded | checked)
-            span = Span(*dealer.batches(done, count), rates, kept)
-            state = _advance(engine, theta, span)
+            span = Span(*dealer.batches(done, count), rates, pace.momentum, kept)
+            state = _advance(engine, theta, velocity, span)
             path = state.path
 
             overflowed = not np.isfinite(state.theta).all()
-            theta, count = _finite_steps(engine, theta, span) if overflowed else (state.theta, count)
+            if overflowed:
+                theta, count = _finite_steps(engine, theta, velocity, span)
+            else:
+                theta, velocity = state.theta, state.velocity
             candidates = np.flatnonzero(checked[kept] & (kept < count))
             if tol is not None and candidates.size:
                 converged = candidates[landscape.remaining(path[candidates]) <= tol]

@@ -30,6 +30,7 @@ def _history_spacing(history: Any) -> int | None:
 class DescentOptions(NamedTuple):
     engine: str
     lr: float | Literal["auto"]
+    momentum: float | Literal["auto"]
     schedule: Schedule
     n_iter: int | None
     epochs: int | None
@@ -47,6 +48,7 @@ def descent_options(
     *,
     engine: Any = "auto",
     lr: Any = 0.01,
+    momentum: Any = 0.0,
     schedule: Any = "constant",
     n_iter: Any = None,
     epochs: Any = None,
@@ -63,12 +65,15 @@ def descent_options(
         raise ValueError(Message("Give ", updates, " or ", passes, ", not both"))
     if isinstance(lr, str) and lr != "auto":
         raise ValueError(checks.must_be("lr", 'a positive number or "auto"', lr))
+    if isinstance(momentum, str) and momentum != "auto":
+        raise ValueError(checks.must_be("momentum", 'a number from 0 to below 1, or "auto"', momentum))
     if theta0 is not None:
         theta0 = np.atleast_1d(checks.real_array(theta0, "theta0")).astype(np.float64)
         checks.require_finite(theta0, OptionName("theta0"))
     return DescentOptions(
         engine=checks.choice(engine, "engine", ENGINES),
         lr="auto" if isinstance(lr, str) else checks.number(lr, "lr"),
+        momentum="auto" if isinstance(momentum, str) else checks.number(momentum, "momentum", zero=True, below=1),
         schedule=_schedule(schedule),
         n_iter=None if n_iter is None else checks.integer(n_iter, "n_iter", 0),
         epochs=None if epochs is None else checks.integer(epochs, "epochs", 0),

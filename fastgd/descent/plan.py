@@ -1,5 +1,7 @@
 """Which rows each step takes, and at what rate."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..kernels.shuffle import deal
@@ -8,6 +10,13 @@ from .options import DescentOptions
 
 _DEFAULT_STEPS = 100
 _CAP_STEPS, _CAP_EPOCHS = 1_000_000, 1000  # with `tol`: for a full batch, and for mini-batches
+
+
+class Pace(NamedTuple):
+    """The rate and the momentum of a run, with "auto" worked out."""
+
+    lr: float
+    momentum: float
 
 
 class Plan:

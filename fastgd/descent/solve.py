@@ -16,7 +16,7 @@ from .driver import Run, drive
 from .engines import DATA_ENGINES, Engine, GramEngine
 from .landscape import DataLandscape, Landscape, SummaryLandscape
 from .options import DescentOptions
-from .plan import Plan
+from .plan import Pace, Plan
 from .scaling import column_extent, scaled, unscaled
 from .stability import explain_divergence, fast_rate, has_diverged, stable_rate
 
@@ -68,7 +68,8 @@ def _descend(
         _start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept)
     )
     lr = fast_rate(problem, landscape, plan) if options.lr == "auto" else options.lr
-    run = drive(engine, landscape, plan, options, lr, start)
+    pace = Pace(lr, 0.0 if options.momentum == "auto" else options.momentum)
+    run = drive(engine, landscape, plan, options, pace, start)
     ends = np.array([start, run.theta])
     residuals = landscape.residual(ends)
     if problem is not None and (run.overflowed or not np.isfinite(residuals).all() or not run.n_steps):
@@ -89,7 +90,7 @@ def _descend(
             landscape,
             Plan(options._replace(n_iter=run.n_steps, epochs=None), plan.n_rows),
             options,
-            lr,
+            pace,
             start,
         )
     solution = _solution(run, engine, landscape, options._replace(tol=None), residuals[1])._replace(converged=False)

@@ -1,6 +1,7 @@
 """The options of a fit, checked before any data is read."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple
 
 from ..core.solution import Model
@@ -34,6 +35,10 @@ def _checked_tol(tol: Any, method: str) -> float:
     return checks.number(tol, "tol")
 
 
+def _is_no_momentum(value: Any) -> bool:
+    return value is None or (isinstance(value, Real) and value == 0)
+
+
 def _checked_descent(given: Mapping[str, Any], method: str, tol: float | None) -> DescentOptions | None:
     chosen = {}
     for name in _DESCENT:
@@ -41,6 +46,8 @@ def _checked_descent(given: Mapping[str, Any], method: str, tol: float | None) -
             chosen[name] = given[name]
     if (history := given.get("history")) is not False and history is not None:
         chosen["history"] = history
+    if not _is_no_momentum(momentum := given.get("momentum")):
+        chosen["momentum"] = momentum
     if method == "gd":
         return descent_options(tol, **chosen)
     if chosen:

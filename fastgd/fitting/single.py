@@ -43,6 +43,7 @@ def fit(
     missing: str = "raise",
     engine: str | None = None,
     lr: float | str | None = None,
+    momentum: float | str | None = 0.0,
     schedule: str | Callable[[int], float] | None = None,
     n_iter: int | None = None,
     epochs: int | None = None,
@@ -73,8 +74,9 @@ def fit(
         missing: "raise", or "drop" to leave out the rows that miss a value.
 
     The other options need `method="gd"`, and None stands for the default:
-        engine: "auto" (default), "numba", "numpy", "autograd" or "gram".
+        engine: "auto" (default), "numba", "python", "numpy", "autograd" or "gram".
         lr: The rate (0.01), or "auto" for a fast stable one.
+        momentum: From 0 to below 1, or "auto". A step is v ← momentum·v + gradient, θ ← θ − lr·v.
         schedule: "constant" (default), "inverse" (lr / t), or a function from t = 1, 2, … to a factor on lr.
         n_iter: The number of updates (100, or a generous cap with `tol`).
         epochs: The number of passes over the data, instead of `n_iter`.

@@ -36,6 +36,7 @@ class Span(NamedTuple):
     order: Indices  # IN_ORDER starts again after the last row
     edges: Indices
     rates: Vector
+    momentum: float  # the share of the velocity that each step keeps
     kept: Indices  # the steps after which θ is copied to the path, ascending
 
     def batches(self, n_rows: int) -> Iterator[Batch]:
@@ -58,6 +59,7 @@ class State(NamedTuple):
     """What the steps of a span write."""
 
     theta: OutMatrix
+    velocity: OutMatrix  # shaped like θ; zero at the start of a run
     sums: OutMatrix  # of the gradient; zero between steps
     path: OutCube  # θ after each kept step
 
