@@ -19,6 +19,7 @@ for n, d in shapes + [(1100, d) for d in range(44, 52)] + [(3301, 97)]:
     for form in (X, sp.csr_array(X)) if d in (3, 9) else (X,) if d > 9 else ():
         fit = fastgd.fit(form, y[:, 0], method="gd", shuffle=False, history=True, **options)
         assert_allclose(fit.history.theta, descent(X, y[:, 0], **options), atol=1e-12)
+        fastgd.fit(form, y, method="gd", momentum=0.5, **options)
         fastgd.fit(form, y, method="gd", ridge=1, **options)
         fastgd.fit(form, y, method="gd")
         fastgd.fit(form, y, method="cg")

@@ -69,7 +69,17 @@ def conditioned(rng, n, d, condition):
 
 
 def descent(
-    X, y, lr, n_iter, batch_size=None, sample_weight=None, ridge=0.0, scale=None, fit_intercept=True, inverse=False
+    X,
+    y,
+    lr,
+    n_iter,
+    batch_size=None,
+    sample_weight=None,
+    ridge=0.0,
+    scale=None,
+    fit_intercept=True,
+    inverse=False,
+    momentum=0.0,
 ):
     """The iterates of unshuffled descent, written out from its definition on really scaled columns."""
     n, d = X.shape
@@ -84,11 +94,13 @@ def descent(
     Z, size = (X - mean) / spread, batch_size or n
     batches = [slice(start, start + size) for start in range(0, n, size)]
     bias, slopes, path = 0.0, np.zeros(d), [np.zeros(d + 1)]
+    bias_velocity, velocity = 0.0, np.zeros(d)
     for t in range(1, n_iter + 1):
         rows, rate = batches[(t - 1) % len(batches)], lr / t if inverse else lr
         pull = w[rows] * (Z[rows] @ slopes + bias - y[rows]) / (len(y[rows]) * w.mean())
-        bias -= rate * pull.sum() * fit_intercept
-        slopes = slopes - rate * (pull @ Z[rows] + ridge * slopes / spread**2 / w.sum())
+        bias_velocity = momentum * bias_velocity + pull.sum() * fit_intercept
+        velocity = momentum * velocity + pull @ Z[rows] + ridge * slopes / spread**2 / w.sum()
+        bias, slopes = bias - rate * bias_velocity, slopes - rate * velocity
         path.append(np.r_[bias - mean @ (slopes / spread), slopes / spread])
     return np.array(path)[:, 0 if fit_intercept else 1 :]
 

@@ -1,16 +1,23 @@
 """Engines. Each takes the steps of a span, and all give the same iterates."""
 
+import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.problem import Problem
+from ..errors import Message, Option
+from ..kernels import loop
 from ..kernels.descent import summary_steps
+from ..kernels.jit import interpreted
 from ..kernels.steps import Batch, Rule, Span, State
 from ..passes.gradient import gradient_pass
+from ..support import memory
 from ..support.threads import thread_count
+from . import formulas
 from .landscape import Landscape, SummaryLandscape
 from .plan import Plan
 from .steps import compiled_steps
@@ -42,7 +49,7 @@ class GramEngine(Engine):
 
 
 class DataEngine(Engine):
-    """Steps on the rows themselves. A subclass gives the gradient of a batch."""
+    """Steps on the rows themselves. A subclass says how to take one."""
 
     def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
         super().__init__(landscape, plan)
@@ -51,18 +58,55 @@ class DataEngine(Engine):
         self.y = np.ascontiguousarray(problem.y - y_shift if y_shift.any() else problem.y, np.float64)
 
     @abstractmethod
-    def gradient(self, theta: np.ndarray, batch: Batch) -> np.ndarray:
-        """The gradient of the batch's cost, ridge included."""
+    def step(self, state: State, batch: Batch, lr: float, momentum: float) -> None: ...
 
     def advance(self, span: Span, state: State) -> None:
-        theta, place_in_path = state.theta, {s: place for place, s in enumerate(span.kept.tolist())}
+        place_in_path = {s: place for place, s in enumerate(span.kept.tolist())}
         for s, batch in enumerate(span.batches(len(self.y))):
-            theta -= span.rates[s] * self.rule.gain * self.gradient(theta, batch)
+            self.step(state, batch, span.rates[s], span.momentum)
             if s in place_in_path:
-                state.path[place_in_path[s]] = theta
+                state.path[place_in_path[s]] = state.theta
 
 
-class NumbaEngine(DataEngine):
+class PythonEngine(DataEngine):
+    """The loop over rows and parameters, interpreted."""
+
+    name = "python"
+
+    def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
+        super().__init__(problem, landscape, plan)
+        X, shift = self.gradient_pass.operands()
+        if not isinstance(X, np.ndarray):
+            remedy = Message("Use ", Option("engine", "numba"), ", which keeps it sparse.")
+            memory.require(X.shape[0] * X.shape[1], "A dense copy of X for the interpreted loop", remedy)
+            X = X.toarray()
+            X -= shift
+        self._X, self._loop = X, interpreted(loop)
+
+    def step(self, state: State, batch: Batch, lr: float, momentum: float) -> None:
+        rule, share = self.rule, 1 / (batch.size * self.rule.mean_weight)
+        for y, theta, velocity, sums in zip(self.y.T, state.theta, state.velocity, state.sums, strict=True):
+            self._loop.sum_gradient(self._X, y, self.gradient_pass.weights, theta, batch.rows, sums)
+            self._loop.update(theta, velocity, sums, share, lr, momentum, rule.penalty, rule.gain)
+
+
+class ArrayEngine(DataEngine):
+    """Updates all of θ at once. A subclass gives the gradient of a batch."""
+
+    @abstractmethod
+    def gradient(self, theta: np.ndarray, batch: Batch) -> np.ndarray:
+        """The gradient of the batch's cost, without the ridge."""
+
+    def step(self, state: State, batch: Batch, lr: float, momentum: float) -> None:
+        theta, velocity = state.theta, state.velocity
+        direction = self.gradient(theta, batch) + self.rule.penalty * theta
+        if momentum:
+            direction += momentum * velocity
+            velocity[:] = direction
+        theta -= lr * self.rule.gain * direction
+
+
+class NumbaEngine(ArrayEngine):
     """The compiled loop over rows and parameters. Batches that are large enough are split among threads."""
 
     name = "numba"
@@ -73,8 +117,7 @@ class NumbaEngine(DataEngine):
         self._steps = compiled_steps(self.gradient_pass, self.y, self.rule)
 
     def gradient(self, theta: np.ndarray, batch: Batch) -> np.ndarray:
-        sums = self.gradient_pass.gradient(theta, self.y, batch)
-        return sums / (batch.size * self.rule.mean_weight) + self.rule.penalty * theta
+        return self.gradient_pass.gradient(theta, self.y, batch) / (batch.size * self.rule.mean_weight)
 
     def advance(self, span: Span, state: State) -> None:
         if thread_count(self._batch_work) > 1:
@@ -83,40 +126,50 @@ class NumbaEngine(DataEngine):
             self._steps.take(span, state)
 
 
-class NumpyEngine(DataEngine):
+class NumpyEngine(ArrayEngine):
     """The vectorised formula."""
 
     name = "numpy"
 
     def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
         super().__init__(problem, landscape, plan)
-        self.X, self.shift = self.gradient_pass.operands()
-        self.weights = None if problem.weights is None else problem.weight_vector()
+        self.X, shift = self.gradient_pass.operands()
+        self._shift = shift if shift.any() else None
+        self._weights = None if problem.weights is None else problem.weight_vector()[:, None] / self.rule.mean_weight
 
-    def select(self, batch: Batch) -> tuple[Any, np.ndarray, Any]:
-        """X, y, and each row's share of the batch's cost."""
-        rows, size = batch.indexer, batch.size
-        weights = 1.0 if self.weights is None else self.weights[rows, None]
-        return self.X if size == len(self.y) else self.X[rows], self.y[rows], weights / (size * self.rule.mean_weight)
+    def formula(self, theta: np.ndarray, X: Any, y: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+        return formulas.gradient(theta, X, y, weights)
 
     def gradient(self, theta: np.ndarray, batch: Batch) -> np.ndarray:
-        X, y, share = self.select(batch)
-        slopes = theta[:, 1:].T
-        errors = share * (X @ slopes + (theta[:, 0] - self.shift @ slopes) - y)
-        total = errors.sum(axis=0)[:, None]
-        return np.hstack([total, (X.T @ errors).T - total * self.shift]) + self.rule.penalty * theta
+        rows = batch.indexer
+        X, y = self.X if batch.size == len(self.y) else self.X[rows], self.y[rows]
+        weights = 1.0 if self._weights is None else self._weights[rows]
+        if self._shift is None:
+            return self.formula(theta.T, X, y, weights).T
+        # The shift would fill a sparse X, so it is applied to the intercept and to the finished gradient.
+        unshifted = theta.T.copy()
+        unshifted[0] -= self._shift @ unshifted[1:]
+        gradient = self.formula(unshifted, X, y, weights)
+        gradient[1:] -= np.outer(self._shift, gradient[0])
+        return gradient.T
 
 
-def _differentiable_product(X: Any) -> Callable[[Any, Any], Any]:
-    """X @ slopes. Autograd knows NumPy's product, and must be taught any other."""
-    import autograd.numpy as anp
+@functools.cache
+def _differentiable_product() -> Callable[[Any, Any], Any]:
     from autograd.extend import defvjp, primitive
 
-    if isinstance(X, np.ndarray):
-        return anp.dot
-    times = primitive(lambda X, slopes: X @ slopes)
+    times = primitive(operator.matmul)
     defvjp(times, lambda _, X, slopes: lambda cotangent: X.T @ cotangent, argnums=[1])
     return times
+
+
+class _Differentiable(NamedTuple):
+    """A sparse matrix, whose product autograd must be taught."""
+
+    X: Any
+
+    def __matmul__(self, slopes: Any) -> Any:
+        return _differentiable_product()(self.X, slopes)
 
 
 class AutogradEngine(NumpyEngine):
@@ -125,21 +178,15 @@ class AutogradEngine(NumpyEngine):
     name = "autograd"
 
     def __init__(self, problem: Problem, landscape: Landscape, plan: Plan) -> None:
-        import autograd.numpy as anp
         from autograd import grad
 
         super().__init__(problem, landscape, plan)
-        times = _differentiable_product(self.X)
+        self._differentiated = grad(formulas.cost)
 
-        def cost(theta: Any, X: Any, y: np.ndarray, share: Any) -> Any:
-            slopes = theta[:, 1:].T
-            errors = times(X, slopes) + (theta[:, 0] - anp.dot(self.shift, slopes)) - y
-            return (anp.sum(share * errors**2) + anp.sum(self.rule.penalty * theta**2)) / 2
-
-        self._differentiated = grad(cost)
-
-    def gradient(self, theta: np.ndarray, batch: Batch) -> np.ndarray:
-        return self._differentiated(theta, *self.select(batch))
+    def formula(self, theta: np.ndarray, X: Any, y: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+        return self._differentiated(theta, X if isinstance(X, np.ndarray) else _Differentiable(X), y, weights)
 
 
-DATA_ENGINES: dict[str, Any] = {engine.name: engine for engine in (NumbaEngine, NumpyEngine, AutogradEngine)}
+DATA_ENGINES: dict[str, Any] = {
+    engine.name: engine for engine in (PythonEngine, NumbaEngine, NumpyEngine, AutogradEngine)
+}

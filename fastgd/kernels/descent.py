@@ -1,10 +1,17 @@
-"""Gradient descent on dense rows, one parameter at a time. `steps` has what it shares with sparse rows."""
+"""The loop of `loop.py` on dense rows, tuned. `steps` has what it shares with sparse rows.
 
-from typing import Any, NamedTuple
+Nothing here changes the iterates: rows are shifted as they are read, fetched ahead, and taken four at a time.
+"""
+
+import operator
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
-from .jit import AnyMatrix, Matrix, OutMatrix, Vector, helper, kernel, reordering_helper
+from .jit import LOOP_OPTIONS, AnyMatrix, Matrix, OutMatrix, Vector, helper, kernel, reordering_helper
+from .loop import add_row_gradient, row_error, sum_gradient
 from .relay import Runner, await_turn, claim_leg, finish_leg
 from .simd import address, touch
 from .steps import Batch, Rule, Span, State, batch_of, record, row_at, update
@@ -14,7 +21,7 @@ _LEG_BYTES = 2**17  # rows are fetched this much at a time, which L2 holds
 
 
 class DenseRows(NamedTuple):
-    """The rows of X − shift, and their targets.
+    """The rows of X − shift, and their targets. In a kernel `rows[i, j]` reads X − shift, so it stands in for X.
 
     `shift` decides what is compiled: None for no shift, an array, or for a few columns a tuple, whose length is
     then a constant that unrolls the loops.
@@ -36,47 +43,58 @@ def _feature(X: np.ndarray, shift: Any, i: Any, j: int) -> float:
     return np.float64(X[i, j]) if shift is None else X[i, j] - shift[j]
 
 
-@reordering_helper
-def _error(rows: DenseRows, i: Any, theta: np.ndarray, t: int) -> float:
-    """w·(ŷ − y) for row i and target t."""
-    error = theta[t, 0] - rows.y[i, t]
-    for j in range(_width(rows.X, rows.shift)):
-        error += theta[t, 1 + j] * _feature(rows.X, rows.shift, i, j)
-    return error * rows.weights[i] if len(rows.weights) else error
+@overload(operator.getitem, jit_options=cast(Any, LOOP_OPTIONS), strict=False)
+def _read_shifted(rows: Any, index: Any) -> Any:
+    if getattr(rows, "instance_class", None) is DenseRows and isinstance(index, types.BaseTuple):
+        return lambda rows, index: _feature(rows.X, rows.shift, index[0], index[1])
+    return None
 
 
 @reordering_helper
-def _add_row(rows: DenseRows, i: Any, amount: float, sums: np.ndarray, t: int) -> None:
-    """Add amount·[1, x − shift] of row i to the sums of target t."""
-    sums[t, 0] += amount
-    for j in range(_width(rows.X, rows.shift)):
-        sums[t, 1 + j] += amount * _feature(rows.X, rows.shift, i, j)
+def _require_width(rows: DenseRows, parameters: np.ndarray) -> None:
+    """Past this check the compiler knows the length of the loops over θ, if `shift` is a tuple."""
+    if parameters.shape[1] != 1 + _width(rows.X, rows.shift):
+        raise ValueError("θ does not match the columns")
+
+
+@reordering_helper
+def _sum_in_fours(rows: Any, y: np.ndarray, theta: np.ndarray, batch: Batch, sums: np.ndarray) -> None:
+    """`sum_gradient`, unrolled: four rows share their loads of θ and their stores to the sums."""
+    weights, order = rows.weights, batch.order
+    for p in range(batch.start, batch.stop, 4):
+        a, b, c, d = row_at(order, p), row_at(order, p + 1), row_at(order, p + 2), row_at(order, p + 3)
+        ea, eb, ec, ed = theta[0] - y[a], theta[0] - y[b], theta[0] - y[c], theta[0] - y[d]
+        for j in range(len(theta) - 1):
+            ea += theta[1 + j] * rows[a, j]
+            eb += theta[1 + j] * rows[b, j]
+            ec += theta[1 + j] * rows[c, j]
+            ed += theta[1 + j] * rows[d, j]
+        if len(weights):
+            ea, eb, ec, ed = ea * weights[a], eb * weights[b], ec * weights[c], ed * weights[d]
+        sums[0] += ea + eb + ec + ed
+        for j in range(len(sums) - 1):
+            sums[1 + j] += ea * rows[a, j] + eb * rows[b, j] + ec * rows[c, j] + ed * rows[d, j]
 
 
 @reordering_helper
 def _add_batch(rows: DenseRows, batch: Batch, theta: np.ndarray, sums: np.ndarray) -> None:
-    """Add each row's error times its features. Four rows share their loads of θ and their stores to the sums."""
-    X, shift, y, weights, order = rows.X, rows.shift, rows.y, rows.weights, batch.order
     whole = batch.start + (batch.stop - batch.start) // 4 * 4
     for t in range(len(theta)):
-        for p in range(batch.start, whole, 4):
-            a, b, c, d = row_at(order, p), row_at(order, p + 1), row_at(order, p + 2), row_at(order, p + 3)
-            ea, eb = theta[t, 0] - y[a, t], theta[t, 0] - y[b, t]
-            ec, ed = theta[t, 0] - y[c, t], theta[t, 0] - y[d, t]
-            for j in range(_width(X, shift)):
-                ea += theta[t, 1 + j] * _feature(X, shift, a, j)
-                eb += theta[t, 1 + j] * _feature(X, shift, b, j)
-                ec += theta[t, 1 + j] * _feature(X, shift, c, j)
-                ed += theta[t, 1 + j] * _feature(X, shift, d, j)
-            if len(weights):
-                ea, eb, ec, ed = ea * weights[a], eb * weights[b], ec * weights[c], ed * weights[d]
-            sums[t, 0] += ea + eb + ec + ed
-            for j in range(_width(X, shift)):
-                first = ea * _feature(X, shift, a, j) + eb * _feature(X, shift, b, j)
-                sums[t, 1 + j] += first + ec * _feature(X, shift, c, j) + ed * _feature(X, shift, d, j)
+        y = rows.y[:, t]
+        _sum_in_fours(rows, y, theta[t], Batch(batch.order, batch.start, whole), sums[t])
         for p in range(whole, batch.stop):
-            i = row_at(order, p)
-            _add_row(rows, i, _error(rows, i, theta, t), sums, t)
+            sum_gradient(rows, y, rows.weights, theta[t], (row_at(batch.order, p),), sums[t])
+
+
+@reordering_helper
+def _step_on_row(rows: DenseRows, i: Any, rule: Rule, lr: float, theta: np.ndarray) -> None:
+    """Under a plain rule and without momentum, one row's gradient can go straight into θ."""
+    weight = rows.weights[i] if len(rows.weights) else 1.0
+    factor = -lr / rule.mean_weight * weight
+    for t in range(len(theta)):
+        add_row_gradient(rows, i, factor * row_error(rows, rows.y[:, t], theta[t], i), theta[t])
+        if rule.gain[0] == 0:  # no intercept
+            theta[t, 0] = 0.0
 
 
 @helper
@@ -106,6 +124,8 @@ def _fetch(rows: DenseRows, batch: Batch) -> None:
 @kernel
 def add_dense_gradient(rows: DenseRows, batch: Batch, theta: Matrix, sums: OutMatrix) -> None:
     """Add Σ w·(ŷ − y)·[1, x − shift] over a batch to `sums`."""
+    _require_width(rows, theta)
+    _require_width(rows, sums)
     length = 4 * (_rows_per_leg(rows.X) // 4 + 1)
     for start in range(batch.start, batch.stop, length):
         part = Batch(batch.order, start, min(start + length, batch.stop))
@@ -116,6 +136,8 @@ def add_dense_gradient(rows: DenseRows, batch: Batch, theta: Matrix, sums: OutMa
 @kernel
 def dense_steps(rows: DenseRows, rule: Rule, span: Span, state: State, runner: Runner) -> None:
     """Take a span of steps, each O(batch·d), alone or in relay."""
+    _require_width(rows, state.theta)
+    _require_width(rows, state.sums)
     theta, n_steps, n_kept = state.theta, len(span.rates), np.int64(0)
     length = _rows_per_leg(rows.X) // (span.edges[1] - span.edges[0]) + 1
     n_legs = (n_steps + length - 1) // length
@@ -129,15 +151,11 @@ def dense_steps(rows: DenseRows, rule: Rule, span: Span, state: State, runner: R
         for s in range(first, last):
             batch = batch_of(span, s, len(rows.y))
             size = batch.stop - batch.start
-            if size == 1 and rule.plain:
-                i = row_at(batch.order, batch.start)
-                for t in range(len(theta)):
-                    _add_row(rows, i, -span.rates[s] / rule.mean_weight * _error(rows, i, theta, t), theta, t)
-                    if rule.gain[0] == 0:  # no intercept
-                        theta[t, 0] = 0.0
+            if size == 1 and rule.plain and not span.momentum:
+                _step_on_row(rows, row_at(batch.order, batch.start), rule, span.rates[s], theta)
             else:
                 _add_batch(rows, batch, theta, state.sums)
-                update(state, rule, size * rule.mean_weight, span.rates[s])
+                update(state, rule, size * rule.mean_weight, span, s)
             n_kept = record(state, span, s, n_kept)
         finish_leg(runner.baton)
         leg = claim_leg(runner, n_legs)
@@ -152,5 +170,5 @@ def summary_steps(factor: Matrix, weight: float, rule: Rule, span: Span, state: 
             for t in range(len(state.theta)):
                 error = dot(factor, j, state.theta, t, j, size) - factor[j, size + t]
                 add_multiple(state.sums, t, error, factor, j, j, size)
-        update(state, rule, weight, span.rates[s])
+        update(state, rule, weight, span, s)
         n_kept = record(state, span, s, n_kept)

@@ -13,6 +13,7 @@ Kernels are serial and release the GIL; `fastgd.support.threads` spreads them.
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 import numba
@@ -53,6 +54,8 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Without Numba's runtime there is no reference counting in the loops.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_REORDERING: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "forceinline": True}
+LOOP_OPTIONS: dict[str, Any] = _OPTIONS | _REORDERING  # of a reordering helper that Python can call too
 
 config: Any = numba.config  # filled at run time
 _DISPATCHERS: list[Any] = []  # they own the machine code behind their entry points
@@ -182,9 +185,16 @@ def helper(function: Function) -> Function:
 
 def reordering_helper(function: Function) -> Function:
     """A helper whose sums may be reordered and fused, so that they vectorise. NaN still propagates."""
-    flags = {"reassoc", "contract", "nsz"}
-    compiled = numba.njit(function, fastmath=flags, forceinline=True, **_HELPER_OPTIONS)
-    return cast(Function, compiled)
+    return cast(Function, numba.njit(function, **_HELPER_OPTIONS, **_REORDERING))
+
+
+def interpreted(module: ModuleType) -> SimpleNamespace:
+    """A module's `@njit` functions as plain Python. They call each other in that form too."""
+    names = dict(vars(module))
+    for name, value in vars(module).items():
+        if numba.extending.is_jitted(value):
+            names[name] = FunctionType(value.py_func.__code__, names)
+    return SimpleNamespace(**names)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:

@@ -132,12 +132,15 @@ def add_pair_gradient(
 
 @kernel
 def sparse_steps(rows: SparseRows, rule: Rule, span: Span, state: State, errors: OutVector) -> None:
-    """Under a plain rule, which allows no shift, a step touches only its non-zeros. `errors` has room for a batch."""
+    """Take a span of steps. `errors` has room for a batch.
+
+    Under a plain rule, which allows no shift, a step without momentum touches only its non-zeros.
+    """
     csr, y, weights, theta, n_kept = rows.X, rows.y, rows.weights, state.theta, np.int64(0)
     for s in range(len(span.rates)):
         batch = batch_of(span, s, len(y))
         size = batch.stop - batch.start
-        if rule.plain:
+        if rule.plain and not span.momentum:
             step = -span.rates[s] / (size * rule.mean_weight)
             for t in range(len(theta)):
                 for b in range(size):
@@ -149,7 +152,7 @@ def sparse_steps(rows: SparseRows, rule: Rule, span: Span, state: State, errors:
                     theta[t, 0] += rule.gain[0] * errors[b]
         else:
             _add_batch(rows, batch, theta, state.sums)
-            update(state, rule, size * rule.mean_weight, span.rates[s])
+            update(state, rule, size * rule.mean_weight, span, s)
         n_kept = record(state, span, s, n_kept)
 
 

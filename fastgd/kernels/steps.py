@@ -4,11 +4,12 @@
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from . import loop
 from .jit import Indices, OutCube, OutMatrix, Vector, helper, reordering_helper
 
 IN_ORDER = np.empty(0, np.int64)  # the order 0, 1, 2, …, which None could say only with a second compile
@@ -24,6 +25,10 @@ class Batch(NamedTuple):
     @property
     def size(self) -> int:
         return self.stop - self.start
+
+    @property
+    def rows(self) -> Sequence[int]:
+        return self.order[self.start : self.stop].tolist() if len(self.order) else range(self.start, self.stop)
 
     @property
     def indexer(self) -> np.ndarray | slice:
@@ -65,14 +70,11 @@ class State(NamedTuple):
 
 
 @reordering_helper
-def update(state: State, rule: Rule, weight: float, rate: float) -> None:
-    """Move every θⱼ against its gradient, summed over rows of this total weight, and clear the sums."""
-    theta, sums = state.theta, state.sums
-    share = 1.0 / weight
-    for t in range(len(theta)):
-        for j in range(theta.shape[1]):
-            theta[t, j] -= rate * rule.gain[j] * (sums[t, j] * share + rule.penalty[j] * theta[t, j])
-            sums[t, j] = 0.0
+def update(state: State, rule: Rule, weight: float, span: Span, s: int) -> None:
+    """End step s for every target, from sums over rows of this total weight."""
+    share, lr = 1.0 / weight, span.rates[s]
+    for t in range(len(state.theta)):
+        loop.update(state.theta[t], state.velocity[t], state.sums[t], share, lr, span.momentum, rule.penalty, rule.gain)
 
 
 @reordering_helper

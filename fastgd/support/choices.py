@@ -2,7 +2,7 @@
 
 EXACT_METHODS = "auto", "normal", "qr", "svd"
 METHODS = *EXACT_METHODS, "cg", "gd"
-ENGINES = "auto", "numba", "numpy", "autograd", "gram"
+ENGINES = "auto", "numba", "numpy", "autograd", "gram", "python"
 SCHEDULES = "constant", "inverse"
 SCALES = "standard", "range"
 MISSING = "raise", "drop"
