@@ -12,6 +12,7 @@ from oracles import lstsq, noisy_line
 
 import fastgd
 from fastgd import plot
+from fastgd.plot.animation import build_scene
 
 x, y = noisy_line()
 
@@ -69,8 +70,70 @@ def test_gif(run, tmp_path, kind):
     assert iio.immeta(path)["loop"] == 0
     kept = [iio.imread(png) for png in sorted((tmp_path / "frames").iterdir())]
     assert len(kept) == 5
+    assert np.abs(frames.astype(int) - kept).mean() < 4  # the palette costs little
     assert (kept[0][60:] != kept[4][60:]).any()
     assert (kept[0][-35:] == kept[4][-35:]).all()  # the axes stand still
+
+
+def test_a_gif_without_a_path_can_be_saved(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gif = plot.animate(run, x, y, kind="line", n_frames=2)
+    assert not list(tmp_path.iterdir())
+    assert len(iio.imread(gif.save("run.gif"), index=None)) == 3
+
+
+def test_contours_carry_their_values(run):
+    ax = plot.contour(run, x, y)
+    assert len(ax.texts) >= 6
+    for text in ax.texts:
+        intercept, slope = text.get_position()
+        assert float(text.get_text().replace(",", "")) == pytest.approx(np.sum((intercept + slope * x - y) ** 2), 0.02)
+
+
+def test_runs_share_a_landscape(run):
+    runs = {"batch": run, "SGD": fastgd.fit(x, y, method="gd", batch_size=1, n_iter=7, theta0=[20, -5], history=True)}
+    ax = plot.contour(runs, x, y)
+    assert [text.get_text() for text in ax.get_legend().texts] == ["optimum", "batch", "SGD", "equal RSS"]
+    assert ax.lines[1].get_color() != ax.lines[2].get_color()
+    assert ax.get_xlim()[1] > 20
+    in_3d = plot.surface(list(runs.values()), x, y)
+    for fit, flat, raised in zip(runs.values(), ax.lines[1:], in_3d.lines[1:], strict=True):
+        assert_allclose(flat.get_xydata(), fit.history.theta)
+        assert_allclose(raised.get_data_3d()[:2], fit.history.theta.T)
+
+
+def test_runs_of_different_lengths_advance_together(run):
+    short = fastgd.fit(x, y, method="gd", n_iter=2, history=True)
+    _, movers, count = build_scene([short, run], x, y, "all", 4, None)
+    assert count == 5
+    for frame in range(count):
+        *lines, title = (move(frame) for move in movers)
+        assert title.get_text() == f"iteration {frame}"
+        for fit, raised, curve, flat in zip([short, run], lines[:2], lines[2:4], lines[4:], strict=True):
+            path = fit.history.theta[: frame + 1]
+            assert_allclose(raised.get_data_3d()[:2], path.T)
+            assert_allclose(curve.get_ydata(), path[-1, 0] + path[-1, 1] * curve.get_xdata())
+            assert_allclose(flat.get_xydata(), path)
+
+
+@pytest.mark.parametrize("draw", [plot.contour, plot.surface, plot.animate])
+def test_runs_of_different_models_are_refused(draw):
+    table = pd.DataFrame({"x": x, "z": x**2, "y": y})
+
+    def descend(inputs, target="y", **options):
+        return fastgd.fit(table[[*inputs, target]], target, method="gd", lr=1e-3, history=True, **options)
+
+    others = {
+        "ridge": descend(["x"], ridge=1.0),
+        "inputs": descend(["z"]),
+        "target": descend(["x"], "z"),
+        "fit_intercept": descend(["x", "z"], fit_intercept=False),
+    }
+    for difference, other in others.items():
+        with pytest.raises(ValueError, match=f"'a' and 'b' differ in {difference}"):
+            draw({"a": descend(["x"]), "b": other}, table, "y")
+    with pytest.raises(ValueError, match="no runs"):
+        draw([], x, y)
 
 
 @pytest.mark.parametrize("lr", [0.2, 1e6])

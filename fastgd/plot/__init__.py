@@ -1,11 +1,13 @@
 """Pictures of fits and of descents.
 
-Each function draws on `ax`, or on a new figure that pyplot does not know of, and returns the axes. So they
-need no display: save with `ax.figure.savefig(path)`, or pass axes from `pyplot.subplots()` to show them.
+Each function draws on `ax`, or on a new figure, and returns the axes. In a notebook the new figure appears by
+itself. Elsewhere pyplot does not hold it and no display is needed: save it with `ax.figure.savefig(path)`, or
+pass `ax=pyplot.gca()` and call `pyplot.show()`.
 """
 
 from .animation import animate
 from .charts import basis, cost, line, predicted, residuals
+from .gif import Gif
 from .terrain import contour, surface
 
-__all__ = ["animate", "basis", "contour", "cost", "line", "predicted", "residuals", "surface"]
+__all__ = ["Gif", "animate", "basis", "contour", "cost", "line", "predicted", "residuals", "surface"]

@@ -1,25 +1,18 @@
 """Flat charts of a fit."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..core.solution import History
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
 from ..results.fit import Fit
 from ..support.checks import real_matrix
 from . import style
+from .runs import Runs, labelled, require_history
 
 _CURVE_POINTS = 300
 _LARGEST = 1e150  # matplotlib's own arithmetic overflows on values near the float limit
-
-
-def require_history(fit: Fit) -> History:
-    if fit.history is None:
-        raise ValueError('This fit has no history. Make it with method="gd", history=True')
-    return fit.history
 
 
 def drawable(values: np.ndarray) -> np.ndarray:
@@ -53,19 +46,15 @@ def line(fit: Fit, X: Any, y: Any, ax: Any = None) -> Any:
     return ax
 
 
-def cost(fits: Fit | Sequence[Fit] | Mapping[str, Fit], ax: Any = None) -> Any:
+def cost(fits: Runs, ax: Any = None) -> Any:
     """Cost against iteration on a log axis: for one run, a list of runs, or a mapping from labels to runs."""
-    if not isinstance(fits, Mapping):
-        runs = [fits] if isinstance(fits, Fit) else fits
-        fits = {f"run {number}": fit for number, fit in enumerate(runs, 1)}
-    histories = {str(label): require_history(fit) for label, fit in fits.items()}
+    histories = {label: require_history(fit) for label, fit in labelled(fits).items()}
     ax = style.axes(ax, "iteration", "cost J(θ)")
     for label, history in histories.items():
         ax.plot(history.step, drawable(history.cost.reshape(len(history.step), -1).sum(axis=1)), label=label)
     if any(history.cost.any() for history in histories.values()):
         ax.set_yscale("log")
-    if len(histories) > 1:
-        ax.legend(frameon=False)
+    ax.legend(frameon=False)
     return ax
 
 
@@ -79,7 +68,8 @@ def predicted(fit: Fit, X: Any, y: Any, ax: Any = None) -> Any:
     fitted, actual = _fitted_and_actual(fit, X, y)
     ax = style.axes(ax, f"actual {fit.target_names[0]}", f"predicted {fit.target_names[0]}")
     style.scatter(ax, actual, fitted)
-    ax.plot(*[[actual.min(), actual.max()]] * 2, color=style.GUIDE, ls="--", lw=1)
+    ax.plot(*[[actual.min(), actual.max()]] * 2, color=style.GUIDE, ls="--", lw=1, label="predicted = actual")
+    ax.legend(loc="upper left", **style.LEGEND)
     return ax
 
 
@@ -88,7 +78,8 @@ def residuals(fit: Fit, X: Any, y: Any, ax: Any = None) -> Any:
     fitted, actual = _fitted_and_actual(fit, X, y)
     ax = style.axes(ax, f"predicted {fit.target_names[0]}", "actual − predicted")
     style.scatter(ax, fitted, actual - fitted)
-    ax.axhline(0, color=style.GUIDE, ls="--", lw=1)
+    ax.axhline(0, color=style.GUIDE, ls="--", lw=1, label="no error")
+    ax.legend(loc="upper left", **style.LEGEND)
     return ax
 
 

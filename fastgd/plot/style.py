@@ -3,20 +3,34 @@
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-DATA, MODEL, OPTIMUM, GUIDE = "#3b6ea5", "#d1495b", "#f2b134", "#6b7280"
+from . import notebook
+
+DATA, MODEL, OPTIMUM, GUIDE, INK = "#3b6ea5", "#d1495b", "#f2b134", "#6b7280", "#374151"
+BACKDROP = LinearSegmentedColormap.from_list("backdrop", ["#8b929e", "#d5d8de"])  # leaves colour to the runs
+LEGEND: dict[str, Any] = {"framealpha": 0.9, "fontsize": "small"}
 PANEL_INCHES = 5.5, 4.5
 
 
 def new_figure(n_panels: int = 1) -> Figure:
+    """A figure that pyplot does not hold, so that it is freed with its last reference."""
     figure = Figure(figsize=(PANEL_INCHES[0] * n_panels, PANEL_INCHES[1]), dpi=100, layout="constrained")
     FigureCanvasAgg(figure)
     return figure
 
 
+def _figure_for_one_plot() -> Figure:
+    if not notebook.shows_figures():
+        return new_figure()
+    from matplotlib import pyplot  # slow to import; a notebook shows and closes its figures as each cell ends
+
+    return pyplot.figure(figsize=PANEL_INCHES, dpi=100, layout="constrained")
+
+
 def axes(ax: Any, x_label: str, y_label: str, projection: str | None = None) -> Any:
-    ax = ax or new_figure().add_subplot(projection=projection)
+    ax = ax or _figure_for_one_plot().add_subplot(projection=projection)
     if projection and ax.name != projection:
         raise ValueError('This plot needs 3-D axes: figure.add_subplot(projection="3d")')
     ax.set_xlabel(x_label, parse_math=False)
@@ -24,6 +38,16 @@ def axes(ax: Any, x_label: str, y_label: str, projection: str | None = None) -> 
     if not projection:
         ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def fill_3d(ax: Any) -> None:
+    """Draw 3-D axes large, with few ticks and with their labels close by."""
+    ax.locator_params(nbins=4)
+    ax.tick_params(pad=0, labelsize="small")
+    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
+        axis.labelpad = -3
+    ax.view_init(elev=32, azim=32)
+    ax.set_box_aspect((4, 4, 3.2), zoom=1.08)
 
 
 def scatter(ax: Any, x: Any, y: Any, label: str | None = None) -> None:
