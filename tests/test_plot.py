@@ -90,6 +90,11 @@ def test_contours_carry_their_values(run):
         assert float(text.get_text().replace(",", "")) == pytest.approx(np.sum((intercept + slope * x - y) ** 2), 0.02)
 
 
+@pytest.mark.filterwarnings("error")
+def test_contours_of_a_perfect_fit():
+    assert plot.contour(fastgd.fit(x, 0 * y), x, 0 * y).texts
+
+
 def test_runs_share_a_landscape(run):
     runs = {"batch": run, "SGD": fastgd.fit(x, y, method="gd", batch_size=1, n_iter=7, theta0=[20, -5], history=True)}
     ax = plot.contour(runs, x, y)

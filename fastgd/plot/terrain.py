@@ -134,7 +134,8 @@ class Terrain:
         highest = max(self.rss.max(), 1e-300)
         lowest = min(max(self.rss.min() * 1.05, highest * 1e-5), highest / 1.01)
         levels = np.geomspace(lowest, highest, _LEVELS)
-        contours = ax.contour(*self.grid, self.rss, levels=levels, norm=LogNorm(), cmap=self._colormap, linewidths=0.9)
+        positive = np.maximum(self.rss, np.finfo(float).tiny)  # a perfect fit's 0 has no logarithm
+        contours = ax.contour(*self.grid, positive, levels=levels, norm=LogNorm(), cmap=self._colormap, linewidths=0.9)
         ax.clabel(contours, levels[1::2], fmt=_three_digits, fontsize=8, colors=style.INK)
         ax.plot(*self.optimum, label="optimum", **_STAR)
         lines = [ax.plot(*t.theta.T, color=t.color, label=t.label, **_PATH)[0] for t in self.tracks]
