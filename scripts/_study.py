@@ -20,13 +20,21 @@ def flags(description, extra=None):
     return parsed
 
 
-def panels(rows, columns, **options):
-    """A figure and its axes, in a flat list."""
-    figure = Figure(figsize=(max(4.2 * columns, 6.4), 3.4 * rows + 0.2), layout="constrained")
+def panels(rows, columns, inches=(4.2, 3.4), **options):
+    """A figure and its axes, in a flat list. Each panel has the given width and height."""
+    width, height = inches
+    figure = Figure(figsize=(max(width * columns, 6.4), height * rows + 0.2), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def in_3d(ax):
+    """Replace a panel with 3-D axes."""
+    figure, place = ax.figure, ax.get_subplotspec()
+    ax.remove()
+    return figure.add_subplot(place, projection="3d")
 
 
 def save(figure, path):

@@ -29,8 +29,8 @@ for ax, schedule in zip(axes, ("constant", "inverse"), strict=True):
         gaps += [np.abs(a - b).max() for a, b in itertools.combinations(paths, 2)]
         finals[schedule, name] = runs[name].cost
         print(f"{schedule:9} {name:14} {runs[name].cost:9.4f}   {', '.join(f'{ms:.1f}' for ms in times)}")
+    ax.axhline(least, color="gray", ls="--", lw=1, label="optimum")
     fastgd.plot.cost(runs, ax).set_title(f"{schedule} rate, from 0.01")
-    ax.axhline(least, color="gray", ls="--", lw=1)
 
 print(f"The engines' iterates differ by at most {max(gaps):.0e}.")
 print(

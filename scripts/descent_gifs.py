@@ -6,8 +6,7 @@ import fastgd
 
 out = flags(__doc__).out
 x, y = noisy_line()
-x = x - 2.8  # nearly centred, the valley is round enough for ten steps to cross it
-fit = fastgd.fit(x, y, method="gd", lr=0.3, n_iter=10, theta0=[0, -8], history=True)
+fit = fastgd.fit(x, y, method="gd", lr=0.03, n_iter=10, history=True)
 
 for kind in ("surface", "line", "contour", "all"):
     print(f"Wrote {fastgd.plot.animate(fit, x, y, out / f'descent_{kind}.gif', kind=kind)}")

@@ -21,13 +21,12 @@ fits = {
     "from_data": fastgd.fit(X, y, features=fastgd.GaussianBasis.from_data(X, 10)),
 }
 
-figure, axes = panels(2, 2)
+figure, axes = panels(2, 2, inches=(4.6, 3.4))
 for (name, fit), left, right in zip(fits.items(), axes[::2], axes[1::2], strict=True):
     print(f"{name}: MSE {fit.mse:.6f}, R² {fit.score(X, y):.6f}")
     fastgd.plot.basis(fit, X[X[:, 2].argsort()], left).set(
         title=f"{name}: the ten bells", xlabel="flowers, by petal length"
     )
-    left.get_legend().remove()
     fastgd.plot.predicted(fit, X, y, right).set(
         title=f"{name}: MSE {fit.mse:.3f}", xlabel="petal width, cm", ylabel="predicted"
     )

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from _study import flags, panels, save
+from _study import flags, in_3d, panels, save
 
 import fastgd
 
@@ -30,6 +30,17 @@ def generated():
     yield np.c_[area, rooms, 2.5 * area + 15 * rooms + 50 + generator.normal(0, 40, 100)]
 
 
+def draw_plane(fit, X, y, ax):
+    x0, x1 = np.meshgrid(*np.linspace(X.min(axis=0), X.max(axis=0), 8).T)
+    plane = fit.predict(np.c_[x0.ravel(), x1.ravel()]).reshape(x0.shape)
+    ax.plot(*X.T, y, "o", ms=4, mew=0, alpha=0.8, label="data")
+    ax.plot_surface(x0, x1, plane, color="C3", edgecolor="C3", lw=0.4, alpha=0.2, shade=False, label="fitted plane")
+    ax.set(xlabel="x0", ylabel="x1", zlabel="y")
+    ax.locator_params(nbins=4)
+    ax.view_init(elev=22, azim=-128)
+    ax.legend(loc="upper left", frameon=False)
+
+
 def study(table, at, out):
     X, y = table[:, :-1], table[:, -1]
     one = X.shape[1] == 1
@@ -44,16 +55,14 @@ def study(table, at, out):
         f"at {at.round(2).tolist()} it predicts {fit.predict([at])[0]:.4f}"
     )
 
-    figure, axes = panels(2, 2)
+    figure, axes = panels(2, 2, inches=(4.8, 4.2))
     fastgd.plot.cost(fit, axes[1])
     if one:
         fastgd.plot.line(fit, X, y, axes[0])
-        axes[2].remove()
-        fastgd.plot.surface(fit, X, y, figure.add_subplot(axes[2].get_subplotspec(), projection="3d"))
+        fastgd.plot.surface(fit, X, y, in_3d(axes[2]))
         fastgd.plot.contour(fit, X, y, axes[3])
     else:
-        figure.colorbar(axes[0].scatter(*X.T, c=y, s=18), label="y")
-        axes[0].set(xlabel="x0", ylabel="x1")
+        draw_plane(fit, X, y, in_3d(axes[0]))
         fastgd.plot.predicted(fit, X, y, axes[2])
         fastgd.plot.residuals(fit, X, y, axes[3])
     save(figure, out / f"regression_{'one_variable' if one else 'two_variables'}.png")

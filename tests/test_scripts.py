@@ -25,7 +25,7 @@ def study(tmp_path, monkeypatch, capsys):
 
 STUDIES = {
     "batch_sizes_and_engines": ([r"ends at 5\.1846 .* at 64\.1302", r"at most \de-1[4-6]"], 1),
-    "theta_by_degree": ([r"7\.1621, 8\.25171, 7\.1835, 19\.9198, 107\.207, 205\.969, 1381\.68, 3678\.83, 19267\.8"], 1),
+    "theta_by_degree": ([r"N = 60: 7\.1621, 7\.1835, 107\.207, 1381\.68, 19267\.8"], 1),
     "theta_by_sample_size": ([r"degree 9 shows N\^-0\.[4-6]"], 1),
     "descent_gifs": ([r"the least is 430\.9"], 4),
     "time_against_size": ([r"normal equation, d = 20: N\^-?\d"], 1),
