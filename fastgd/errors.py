@@ -61,7 +61,7 @@ class DivergenceError(ValueError, ArithmeticError):
     Attributes:
         fit: The `Fit` of the run so far, with a history, so that it can be plotted.
         step: The update at which the run was stopped.
-        stable_lr: A stable rate for this batch size; for a full batch, the limit of the stable rates.
+        stable_lr: A stable rate for this batch size and momentum; for a full batch, the limit of the stable rates.
     """
 
     def __init__(self, message: str, fit: Any = None, step: int = 0, stable_lr: float = 0.0) -> None:

@@ -98,7 +98,8 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("model").add_argument
-    add("--method", choices=METHODS, default="auto")
+    # "sgd" gets through, for the library to say how it is spelt.
+    add("--method", choices=[*METHODS, "sgd"], metavar=f"{{{','.join(METHODS)}}}", default="auto")
     add("--degree", type=int, help="fit powers of the numeric columns up to this one")
     add("--ridge", type=float, default=0.0, help="the penalty on the squared slopes")
     add("--no-intercept", dest="fit_intercept", action="store_false")
@@ -107,6 +108,7 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("descent (with --method gd)").add_argument
     add("--engine", choices=ENGINES)
     add("--lr", type=rate, help="a rate (default: 0.01), or auto")
+    add("--momentum", type=rate, help="from 0 (default) to below 1, or auto")
     add("--schedule", choices=SCHEDULES)
     add("--n-iter", type=int, help="updates (default: 100)")
     add("--epochs", type=int, help="passes over the data")

@@ -25,6 +25,7 @@ class Run(NamedTuple):
     theta: np.ndarray
     n_steps: int
     overflowed: bool
+    highest_rate: float
     path: np.ndarray  # the start, and θ after every `options.history_spacing` steps
 
 
@@ -73,7 +74,7 @@ def drive(
         memory.require(
             3 * theta.size * plan.n_steps / options.history_spacing, "This history", "Keep every k-th step: history=k."
         )
-    done, overflowed = 0, False
+    done, overflowed, highest_rate = 0, False, 0.0
     finished = plan.n_steps == 0 or (tol is not None and landscape.remaining(start[None])[0] <= tol)
     length = min(max(_FIRST_SPAN_WORK // (plan.batch_size * theta.size), 1), 128)
 
@@ -103,9 +104,10 @@ def drive(
             if options.history_spacing:
                 paths.append(path[recorded[kept] & (kept < count)])
             done += count
+            highest_rate = rates[:count].max(initial=highest_rate)
             finished = finished or overflowed or done == plan.n_steps
             report(count)
             held = max(length * (plan.batch_size if plan.shuffled else 1), path.size)
             if time.perf_counter() - began < _SPAN_SECONDS and held < _SPAN_LENGTH:
                 length *= min(4, _SPAN_LENGTH // held + 1)
-    return Run(theta, done, overflowed, np.concatenate(paths))
+    return Run(theta, done, overflowed, highest_rate, np.concatenate(paths))

@@ -14,11 +14,15 @@ from ..core.design import BLOCK_FLOATS
 from ..core.problem import Problem
 from ..core.solution import Model
 from ..core.summary import Moments, Summary, column_norms
-from ..passes.gradient import gradient_pass
+from ..passes.gradient import GradientPass, gradient_pass
 from ..passes.residuals import residual_norms
 from ..solvers.direct import solve_summary
 from ..solvers.route import solve_exactly
 from .scaling import Scaling
+
+_FLAT = 1e-12  # an eigenvalue below this share of the greatest is rounding, or too small for any descent
+_RITZ_VALUES = 32  # the search looks at so many, since a flat direction can show up more than once
+_SEARCH_TOL = 1e-10  # well above rounding, which would let the search find the zero eigenvalues
 
 
 class Landscape(ABC):
@@ -35,9 +39,14 @@ class Landscape(ABC):
     def distance(self, thetas: np.ndarray) -> np.ndarray:
         """‖√w·(ŷ − ŷ*)‖, as (m, k)."""
 
+    @cached_property
     @abstractmethod
     def curvature(self) -> tuple[float, float]:
         """The least and the greatest eigenvalue of the scaled Hessian. The least may be understated."""
+
+    @abstractmethod
+    def least_positive_curvature(self, most_passes: int) -> float:
+        """Its least eigenvalue above zero, if the greatest is finite and positive. Few passes may overstate it."""
 
     def cost(self, thetas: np.ndarray, residual: np.ndarray | None = None) -> np.ndarray:
         residual = self.residual(thetas) if residual is None else residual
@@ -82,14 +91,21 @@ class SummaryLandscape(Landscape):
     def distance(self, thetas: np.ndarray) -> np.ndarray:
         return self._norms(thetas, self._optimum, 0.0)
 
-    def curvature(self) -> tuple[float, float]:
+    @cached_property
+    def _eigenvalues(self) -> np.ndarray:
         columns = self._triangle * np.sqrt(self.scaling.gain / self.moments.weight)
         hessian = columns.T @ columns + np.diag(self.scaling.gain * self.penalty)
         moving = slice(0 if self.model.intercept else 1, None)
         if not np.isfinite(hessian).all():
-            return 0.0, np.inf
-        eigenvalues = np.linalg.eigvalsh(hessian[moving, moving])
-        return max(float(eigenvalues[0]), 0.0), float(eigenvalues[-1])
+            return np.array([0.0, np.inf])
+        return np.linalg.eigvalsh(hessian[moving, moving])
+
+    @cached_property
+    def curvature(self) -> tuple[float, float]:
+        return max(float(self._eigenvalues[0]), 0.0), float(self._eigenvalues[-1])
+
+    def least_positive_curvature(self, most_passes: int) -> float:
+        return float(self._eigenvalues[self._eigenvalues > _FLAT * self._eigenvalues[-1]][0])
 
 
 class DataLandscape(Landscape):
@@ -112,20 +128,47 @@ class DataLandscape(Landscape):
     def distance(self, thetas: np.ndarray) -> np.ndarray:
         return residual_norms(self._problem, self.scaling.to_caller(thetas) - self._optimum, against_y=False)
 
-    def curvature(self) -> tuple[float, float]:
-        rows, zeros = gradient_pass(self._problem, self.scaling.shift), np.zeros((self._problem.n_rows, 1))
+    @cached_property
+    def _rows(self) -> GradientPass:
+        return gradient_pass(self._problem, self.scaling.shift)
+
+    def _hessian_times(self, vector: np.ndarray) -> np.ndarray:
         root = np.sqrt(self.scaling.gain)
+        theta, zeros = root * vector.ravel(), np.zeros((self._problem.n_rows, 1))
+        return root * (self._rows.gradient(theta[None], zeros)[0] / self.moments.weight + self.penalty * theta)
 
-        def hessian_times(vector: np.ndarray) -> np.ndarray:
-            theta = root * vector.ravel()
-            return root * (rows.gradient(theta[None], zeros)[0] / self.moments.weight + self.penalty * theta)
-
-        start = hessian_times(np.random.default_rng(0).normal(size=self.size))
+    @cached_property
+    def curvature(self) -> tuple[float, float]:
+        start = self._hessian_times(np.random.default_rng(0).normal(size=self.size))
         if not (start.any() and np.isfinite(start).all()):
             return 0.0, np.inf if start.any() else 0.0
-        hessian = scipy.sparse.linalg.LinearOperator((self.size, self.size), hessian_times, dtype=np.float64)
+        hessian = scipy.sparse.linalg.LinearOperator((self.size, self.size), self._hessian_times, dtype=np.float64)
         (greatest,) = scipy.sparse.linalg.eigsh(hessian, k=1, v0=start, tol=1e-6, return_eigenvectors=False)
         return 0.0, float(greatest)
+
+    def least_positive_curvature(self, most_passes: int) -> float:
+        """By Lanczos from a random mix of the rows, which has no part in the flat directions. ARPACK finds those."""
+        rng, greatest = np.random.default_rng(0), self.curvature[1]
+        mix = self._rows.gradient(np.zeros((1, self.size)), rng.normal(size=(self._problem.n_rows, 1)))[0]
+        start = mix / self.moments.weight + np.sqrt(self.penalty / self._problem.n_rows) * rng.normal(size=self.size)
+        start *= np.sqrt(self.scaling.gain)
+        vector, previous = start / scipy.linalg.norm(start), np.zeros(self.size)
+        diagonal: list[float] = []
+        beside = [0.0]
+        pivot, unexplained = np.inf, 1.0  # the share of the start that conjugate gradients would have left
+        while len(diagonal) < most_passes:
+            image = self._hessian_times(vector) / greatest - beside[-1] * previous
+            diagonal.append(vector @ image)
+            image -= diagonal[-1] * vector
+            pivot = diagonal[-1] - beside[-1] ** 2 / pivot
+            beside.append(scipy.linalg.norm(image))
+            if unexplained * beside[-1] <= _SEARCH_TOL * pivot or pivot <= 0:
+                break
+            unexplained *= beside[-1] / pivot
+            vector, previous = image / beside[-1], vector
+        lowest = 0, min(len(diagonal), _RITZ_VALUES) - 1
+        few_least = scipy.linalg.eigvalsh_tridiagonal(diagonal, beside[1:-1], select="i", select_range=lowest)
+        return greatest * float(few_least[few_least > _FLAT].min(initial=1.0))
 
 
 def steepest_row(problem: Problem, landscape: Landscape) -> float:

@@ -16,9 +16,10 @@ from .driver import Run, drive
 from .engines import DATA_ENGINES, Engine, GramEngine
 from .landscape import DataLandscape, Landscape, SummaryLandscape
 from .options import DescentOptions
-from .plan import Pace, Plan
+from .plan import Plan
 from .scaling import column_extent, scaled, unscaled
-from .stability import explain_divergence, fast_rate, has_diverged, stable_rate
+from .stability import Stability, explain_divergence, has_risen
+from .tuning import choose_pace
 
 _DIVERGED_HISTORY = 1000  # points kept of a diverged run that was asked for no history
 
@@ -67,22 +68,26 @@ def _descend(
     start = landscape.scaling.from_caller(
         _start(options.theta0, landscape.size, landscape.n_targets, landscape.model.intercept)
     )
-    lr = fast_rate(problem, landscape, plan) if options.lr == "auto" else options.lr
-    pace = Pace(lr, 0.0 if options.momentum == "auto" else options.momentum)
+    stability = Stability(problem, landscape, plan)
+    pace = choose_pace(options, landscape, plan, stability)
     run = drive(engine, landscape, plan, options, pace, start)
     ends = np.array([start, run.theta])
     residuals = landscape.residual(ends)
     if problem is not None and (run.overflowed or not np.isfinite(residuals).all() or not run.n_steps):
         problem.design.require_finite()
     start_cost, end_cost = landscape.cost(ends, residuals)
-    if not (run.overflowed or has_diverged(landscape, plan, start, start_cost, end_cost)):
+    diverged = run.overflowed or has_risen(landscape, plan, start, start_cost, end_cost)
+    if diverged and not run.overflowed:  # asked only now, since the curvature may cost passes
+        overshoot = stability.overshoot(run.highest_rate, pace.momentum)
+        diverged = has_risen(landscape, plan, start, start_cost, end_cost / overshoot)
+    if not diverged:
         return _solution(run, engine, landscape, options, residuals[1]), None
 
     step = run.n_steps + 1 if run.overflowed else run.n_steps
     symptom = (
         "θ overflowed" if run.overflowed else f"the cost, {start_cost.sum():.4g} at the start, was {end_cost.sum():.4g}"
     )
-    stable = stable_rate(problem, landscape, plan)
+    stable = stability.rate(pace.momentum)
     if not options.history_spacing:  # run it again, to keep a path that can be plotted
         options = options._replace(history_spacing=run.n_steps // _DIVERGED_HISTORY + 1)
         run = drive(
@@ -94,7 +99,9 @@ def _descend(
             start,
         )
     solution = _solution(run, engine, landscape, options._replace(tol=None), residuals[1])._replace(converged=False)
-    return solution, Divergence(explain_divergence(plan, lr, stable, step, symptom, bool(options.scale)), step, stable)
+    return solution, Divergence(
+        explain_divergence(plan, pace, stable, step, symptom, bool(options.scale)), step, stable
+    )
 
 
 def _summary_landscape(
@@ -131,7 +138,8 @@ def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str,
         epochs=plan.n_steps / plan.steps_per_epoch,
         full_batch=plan.full_batch,
         n_kept=plan.n_steps / options.history_spacing if options.history_spacing else 0,
-        finds_rate=options.lr == "auto",
+        finds_rate="auto" in (options.lr, options.momentum),
+        finds_momentum=options.momentum == "auto",
         has_tol=options.tol is not None,
     )
     return choose_descent(problem, options.engine, descent)
@@ -143,7 +151,7 @@ def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) ->
     name, summarised = _choose(problem, plan, options)
     extent = column_extent(problem) if options.scale == "range" else None
     if not summarised:
-        if options.lr == "auto":
+        if "auto" in (options.lr, options.momentum):
             problem.require_valid()
         passes = _data_landscape(problem, extent, model, options)
         return _descend(problem, DATA_ENGINES[name](problem, passes, plan), passes, plan, options)

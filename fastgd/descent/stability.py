@@ -1,42 +1,69 @@
 """Stable rates, and the verdict on whether a run diverged."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..core.problem import Problem
 from ..errors import Message, Option, OptionName
 from .landscape import Landscape, steepest_row
-from .plan import Plan
+from .plan import Pace, Plan
 
 NOISE_ALLOWANCE = 10  # mini-batches have diverged above this multiple of the reference cost
 
 
-def stable_rate(problem: Problem | None, landscape: Landscape, plan: Plan) -> float:
-    """For a full batch, the limit of the stable rates. For mini-batches, a rate that is stable."""
-    greatest = landscape.curvature()[1] or 1.0
-    if plan.full_batch or problem is None:
-        return 2 / greatest
-    n, steepest = plan.n_rows, steepest_row(problem, landscape)
+class Stability:
+    """Which rates are stable for a plan's batches. `problem` may be None for a full batch."""
 
-    def smoothness(size: int) -> float:
-        """The expected curvature of a batch: between the steepest row's and that of all rows."""
-        row_share = (n - size) / (size * (n - 1)) if plan.shuffled else 1  # unshuffled rows may be all alike
-        return row_share * steepest + (1 - row_share) * greatest or 1.0
+    def __init__(self, problem: Problem | None, landscape: Landscape, plan: Plan) -> None:
+        self._problem, self._landscape, self._plan = problem, landscape, plan
 
-    # The short last batch comes once an epoch, so it need only stay within its limit.
-    return min(1 / smoothness(plan.batch_size), 2 / smoothness(plan.last_batch_size))
+    @property
+    def _greatest(self) -> float:
+        return self._landscape.curvature[1] or 1.0
+
+    @cached_property
+    def _steepest(self) -> float:
+        return self._greatest if self._problem is None else steepest_row(self._problem, self._landscape)
+
+    def _full_batch_limit(self, momentum: float) -> float:
+        return 2 * (1 + momentum) / self._greatest
+
+    def _smoothness(self, size: int, momentum: float) -> float:
+        """The curvature that a batch acts as if it had: between the steepest row's and that of all rows."""
+        if not self._plan.shuffled:
+            # The rows may be all alike, and their cycle may resonate. The circle criterion covers any order.
+            return self._steepest * (1 + momentum) / (1 - momentum) ** 2 or 1.0
+        n = self._plan.n_rows
+        row_share = (n - size) / (size * (n - 1))
+        # The velocity holds each batch's noise for 1 / (1 − momentum) steps.
+        return row_share * self._steepest / (1 - momentum) + (1 - row_share) * self._greatest or 1.0
+
+    def rate(self, momentum: float) -> float:
+        """For a full batch, the limit of the stable rates. For mini-batches, a rate that is stable."""
+        plan = self._plan
+        if plan.full_batch:
+            return self._full_batch_limit(momentum)
+        # The short last batch comes once an epoch, so it need only stay within its limit.
+        return min(
+            1 / self._smoothness(plan.batch_size, momentum), 2 / self._smoothness(plan.last_batch_size, momentum)
+        )
+
+    def overshoot(self, lr: float, momentum: float) -> float:
+        """The factor by which momentum can lift the cost of a stable run whose highest rate is `lr`."""
+        limit = self._full_batch_limit(momentum)
+        if not (momentum and lr < limit):
+            return 1.0
+        # Along curvature λ, (1 + momentum)·(eₜ − eₜ₋₁)² / 2 + lr·λ·eₜ·eₜ₋₁ never grows, which bounds the error eₜ.
+        swing = 1 / (1 - lr / limit)
+        # A schedule that rises meets a velocity of up to 1 / (1 − momentum) gradients.
+        return swing / (1 - momentum) ** 2 if self._plan.full_batch else swing
 
 
-def fast_rate(problem: Problem | None, landscape: Landscape, plan: Plan) -> float:
-    """The rate of `lr="auto"`. It keeps clear of the limit, where the steepest direction never settles."""
-    if not plan.full_batch:
-        return stable_rate(problem, landscape, plan) / 2
-    least, greatest = landscape.curvature()
-    return min(2 / (least + greatest), 1.8 / greatest) if greatest else 1.0
-
-
-def has_diverged(
+def has_risen(
     landscape: Landscape, plan: Plan, start: np.ndarray, start_cost: np.ndarray, end_cost: np.ndarray
 ) -> bool:
+    """Whether the cost ended higher than rounding and the noise of batches explain."""
     moments, k = landscape.moments, landscape.n_targets
     reference = start_cost
     if not plan.full_batch:
@@ -48,12 +75,18 @@ def has_diverged(
     return not np.all(np.sqrt(end_cost) <= np.sqrt(reference) * (1 + 1e-9) + 1e-13 * terms)
 
 
-def explain_divergence(plan: Plan, lr: float, stable: float, step: int, symptom: str, scaled: bool) -> Message:
-    failure = Message("Gradient descent diverged with ", Option("lr", float(lr)), f": {symptom} at step {step}")
+def explain_divergence(plan: Plan, pace: Pace, stable: float, step: int, symptom: str, scaled: bool) -> Message:
+    settings = [Option("lr", float(pace.lr))]
+    if pace.momentum:
+        settings.append(Option("momentum", float(pace.momentum)))
+    failure = Message(
+        "Gradient descent diverged with ", Message.joined(" and ", settings), f": {symptom} at step {step}"
+    )
+    verdict = f"at this momentum is {stable:.6g}" if pace.momentum else f"is {stable:.6g}"
     if plan.full_batch:
-        advice = Message(f"The largest stable constant rate for the full batch is {stable:.6g}")
+        advice = Message(f"The largest stable constant rate for the full batch {verdict}")
     else:
-        advice = Message("A stable rate for ", Option("batch_size", plan.batch_size), f" is {stable:.6g}")
+        advice = Message("A stable rate for ", Option("batch_size", plan.batch_size), f" {verdict}")
     remedies = [Message("Lower ", OptionName("lr"), " or use ", Option("lr", "auto"))]
     if not scaled:
         remedies.append(Message("scale the columns with ", Option("scale", "standard")))

@@ -28,6 +28,13 @@ class Options(NamedTuple):
         return self.method in EXACT_METHODS
 
 
+def _checked_method(method: Any) -> str:
+    if isinstance(method, str) and method == "sgd":
+        remedy = Message("use ", Option("method", "gd"), " with ", Option("batch_size", 1))
+        raise ValueError(Message("There is no ", Option("method", "sgd"), ". For stochastic descent, ", remedy))
+    return checks.choice(method, "method", METHODS)
+
+
 def _checked_tol(tol: Any, method: str) -> float:
     if method in EXACT_METHODS:
         conflict = Message(OptionName("tol"), " stops an iteration, but ", Option("method", method), " is exact")
@@ -59,7 +66,7 @@ def _checked_descent(given: Mapping[str, Any], method: str, tol: float | None) -
 def checked_options(given: Mapping[str, Any]) -> Options:
     """From the arguments of `fit`, by name. One that is absent has its default, and other names are passed over."""
     get = given.get
-    method = checks.choice(get("method", "auto"), "method", METHODS)
+    method = _checked_method(get("method", "auto"))
     model = Model.checked(get("fit_intercept", True), get("ridge", 0.0))
     recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical")).for_model(model.intercept)
     progress = None if get("progress") is None else checks.flag(given["progress"], "progress")

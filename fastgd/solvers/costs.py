@@ -118,6 +118,7 @@ class Descent(NamedTuple):
     full_batch: bool
     n_kept: float  # the θs of its history, each of which needs its cost
     finds_rate: bool
+    finds_momentum: bool
     has_tol: bool
 
     def passes_beside_steps(self) -> float:
@@ -125,6 +126,8 @@ class Descent(NamedTuple):
         passes = _PASSES_TO_JUDGE + self.n_kept / _THETAS_PER_PASS
         if self.finds_rate:
             passes += _PASSES_FOR_RATE
+        if self.finds_momentum:  # the least curvature, by iteration
+            passes += min(self.epochs, TYPICAL_STEPS)
         if self.has_tol:  # the optimum by iteration, and the distance to it after each epoch
             passes += TYPICAL_STEPS + self.epochs
         return passes
