@@ -112,6 +112,12 @@ def test_a_short_auto_run_does_not_end_in_mid_swing(rng, landscape, n_iter):
     assert tuned(X, y, tol=None, n_iter=n_iter).cost <= 1.001 * gd(X, y, lr="auto", n_iter=n_iter).cost
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_auto_takes_as_many_steps_in_any_units(rng, landscape, unit):
+    X, y = valley(rng, 100)
+    assert tuned(X * unit, y, fit_intercept=False).n_iter == tuned(X, y, fit_intercept=False).n_iter
+
+
 def test_auto_on_a_flat_landscape(landscape):
     assert not gd(np.zeros((9, 2)), np.arange(9.0), lr="auto", momentum="auto", fit_intercept=False).theta.any()
 

@@ -142,9 +142,12 @@ class DataLandscape(Landscape):
         start = self._hessian_times(np.random.default_rng(0).normal(size=self.size))
         if not (start.any() and np.isfinite(start).all()):
             return 0.0, np.inf if start.any() else 0.0
-        hessian = scipy.sparse.linalg.LinearOperator((self.size, self.size), self._hessian_times, dtype=np.float64)
-        (greatest,) = scipy.sparse.linalg.eigsh(hessian, k=1, v0=start, tol=1e-6, return_eigenvectors=False)
-        return 0.0, float(greatest)
+        unit = np.abs(start).max()  # ARPACK squares its numbers, and has an absolute tolerance for small ones
+        hessian = scipy.sparse.linalg.LinearOperator(
+            (self.size, self.size), lambda vector: self._hessian_times(vector) / unit, dtype=np.float64
+        )
+        (greatest,) = scipy.sparse.linalg.eigsh(hessian, k=1, v0=start / unit, tol=1e-6, return_eigenvectors=False)
+        return 0.0, float(greatest * unit)
 
     def least_positive_curvature(self, most_passes: int) -> float:
         """By Lanczos from a random mix of the rows, which has no part in the flat directions. ARPACK finds those."""
