@@ -87,14 +87,9 @@ def _add_batch(rows: DenseRows, batch: Batch, theta: np.ndarray, sums: np.ndarra
 
 
 @reordering_helper
-def _step_on_row(rows: DenseRows, i: Any, rule: Rule, lr: float, theta: np.ndarray) -> None:
-    """Under a plain rule and without momentum, one row's gradient can go straight into θ."""
-    weight = rows.weights[i] if len(rows.weights) else 1.0
-    factor = -lr / rule.mean_weight * weight
-    for t in range(len(theta)):
-        add_row_gradient(rows, i, factor * row_error(rows, rows.y[:, t], theta[t], i), theta[t])
-        if rule.gain[0] == 0:  # no intercept
-            theta[t, 0] = 0.0
+def _weighted_error(rows: Any, i: Any, theta: np.ndarray, t: int) -> float:
+    error = row_error(rows, rows.y[:, t], theta[t], i)
+    return error * rows.weights[i] if len(rows.weights) else error
 
 
 @helper
@@ -151,8 +146,12 @@ def dense_steps(rows: DenseRows, rule: Rule, span: Span, state: State, runner: R
         for s in range(first, last):
             batch = batch_of(span, s, len(rows.y))
             size = batch.stop - batch.start
-            if size == 1 and rule.plain and not span.momentum:
-                _step_on_row(rows, row_at(batch.order, batch.start), rule, span.rates[s], theta)
+            if size == 1 and rule.plain and not span.momentum:  # the row's gradient can go straight into θ
+                i, rate = row_at(batch.order, batch.start), span.rates[s] / rule.mean_weight
+                for t in range(len(theta)):
+                    add_row_gradient(rows, i, -rate * _weighted_error(rows, i, theta, t), theta[t])
+                    if rule.gain[0] == 0:  # no intercept
+                        theta[t, 0] = 0.0
             else:
                 _add_batch(rows, batch, theta, state.sums)
                 update(state, rule, size * rule.mean_weight, span, s)
