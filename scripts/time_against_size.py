@@ -1,4 +1,4 @@
-"""The time of gradient descent against that of the normal equation, as N and d grow."""
+"""The time of gradient descent against that of the normal equation, as N and d grow, and of each engine."""
 
 import functools
 import timeit
@@ -27,7 +27,7 @@ def seconds(n, d, route):
     return min(timeit.repeat(call, number=1, repeat=3))
 
 
-figure, axes = panels(1, 2)
+figure, (*axes, engine_ax) = panels(1, 3)
 for ax, (axis, shapes) in zip(axes, SWEEPS.items(), strict=True):
     sizes = np.array([shape[axis == "d"] for shape in shapes])
     fixed = f"d = {shapes[0][1]}" if axis == "N" else f"N = {shapes[0][0]}"
@@ -52,4 +52,15 @@ print(
     "for each number that it reads, so it waits on memory, while the Gram matrix reuses each number d/2 times. "
     "Exponents fall short of theory where fixed costs and reading X dominate, and exceed it where X outgrows the cache."
 )
+
+rows = np.array([20, 40, 80] if options.small else [100, 1000, 10_000])
+for engine in ("python", "autograd", "numpy", "numba", "gram"):
+    row = [seconds(n, 10, {"method": "gd", "engine": engine, "n_iter": STEPS}) for n in rows]
+    print(
+        f"{STEPS} steps by {engine}, d = 10: "
+        + ", ".join(f"{time * 1e3:.3g} ms at N = {n}" for n, time in zip(rows, row, strict=True))
+    )
+    engine_ax.loglog(rows, row, "o-", ms=4, label=engine)
+engine_ax.set(xlabel="N", ylabel="seconds", title=f"{STEPS} steps by each engine, d = 10")
+engine_ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 save(figure, options.out / "time_against_size.png")

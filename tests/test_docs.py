@@ -1,13 +1,16 @@
 """The examples in the docs run, and the links lead somewhere."""
 
 import doctest
+import inspect
 import re
 
 import pytest
 from oracles import ROOT
 
+from fastgd.descent import formulas
 from fastgd.fitting import cost, single
 from fastgd.inputs import features
+from fastgd.kernels import loop
 from fastgd.sources import accumulator
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,8 +23,19 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
     exec("\n".join(examples(page)), {})
     assert "Fit of y" in capsys.readouterr().out
+
+
+def test_the_page_on_descent_quotes_the_source():
+    page = (ROOT / "docs" / "descent.md").read_text(encoding="utf-8")
+    quoted = "\n\n\n".join(block.strip() for block in re.findall(r"```py\n(.*?)```", page, re.DOTALL))
+    functions = loop.row_error, loop.add_row_gradient, loop.sum_gradient, loop.update, formulas.gradient, formulas.cost
+    assert quoted == "\n\n\n".join(inspect.getsource(function).strip() for function in functions)
+    assert all(
+        (ROOT / "scripts" / name).exists() for name in re.findall(r"`(\w+\.py)`", page.partition("## Classroom")[2])
+    )
 
 
 @pytest.mark.parametrize("module", [features, cost, single, accumulator])
