@@ -83,3 +83,18 @@ def test_the_interpreted_loop_calls_nothing_compiled(rng):
     sums = [0.0] * 4
     interpreted(loop).sum_gradient(X.astype(object), y, [], [0.0] * 4, range(60), sums)  # Numba takes no objects
     assert_allclose(sums, -with_ones(X).T @ y)
+
+
+def test_python_refuses_a_run_of_hours(rng):
+    X, y = problem(rng, 10_000, 20)
+    with pytest.raises(ValueError, match=r'about [\d.]+ hours for these 500,000 steps. Use engine="numba"'):
+        gd(X, y, engine="python", n_iter=500_000)
+
+
+def test_python_judges_a_run_with_tol_by_the_steps_that_it_needs(rng):
+    X, y = problem(rng, 5000, 3)  # whose cap of a million steps would take hours
+    options = {"lr": "auto", "scale": "standard", "tol": 1e-6}
+    fit = gd(X, y, engine="python", **options)
+    assert (fit.converged, fit.n_iter) == (True, gd(X, y, engine="gram", **options).n_iter)
+    with pytest.raises(ValueError, match="over an hour to reach tol"):
+        gd(X, y, engine="python", lr=1e-9, tol=1e-6)

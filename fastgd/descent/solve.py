@@ -16,6 +16,7 @@ from .driver import Run, drive
 from .engines import DATA_ENGINES, Engine, GramEngine
 from .landscape import DataLandscape, Landscape, SummaryLandscape
 from .options import DescentOptions
+from .patience import require_under_an_hour
 from .plan import Plan
 from .scaling import column_extent, scaled, unscaled
 from .stability import Stability, explain_divergence, has_risen
@@ -148,6 +149,8 @@ def _choose(problem: Problem, plan: Plan, options: DescentOptions) -> tuple[str,
 @np.errstate(over="ignore", invalid="ignore")  # overflow is looked for, and reported as divergence
 def solve_by_descent(problem: Problem, model: Model, options: DescentOptions) -> tuple[Solution, Divergence | None]:
     plan = Plan(options, problem.n_rows)
+    if options.engine == "python":
+        require_under_an_hour(problem, plan, options, lambda trial: solve_by_descent(problem, model, trial)[0])
     name, summarised = _choose(problem, plan, options)
     extent = column_extent(problem) if options.scale == "range" else None
     if not summarised:

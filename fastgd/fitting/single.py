@@ -21,10 +21,12 @@ from ..solvers.route import solve
 from ..support.progress import showing
 from .options import Options, checked_options
 
+_TUNING = Option("lr", "auto"), Option("momentum", "auto"), Option("scale", "standard")
+
 
 def _unconverged(method: str, tol: float, n_steps: int | None) -> Message:
     failure = Message(Option("method", method), " did not reach ", Option("tol", tol), f" in {n_steps} steps")
-    tuning = Message("Take more steps, add ", Option("lr", "auto"), " and ", Option("scale", "standard"), ", or use ")
+    tuning = Message("Take more steps, add ", Message.joined(" and ", _TUNING), ", or use ")
     return Message(failure, ". ", tuning if method == "gd" else "Use ", Option("method", "auto"))
 
 
