@@ -73,7 +73,7 @@ def test_bad_columns(column, options, mentioned):
 def test_the_warning():
     with pytest.warns(fastgd.ConvergenceWarning) as caught:
         fastgd.fit(X, Y, method="gd", tol=1e-9, n_iter=2)
-    assert marked(caught[0].message) == "method tol lr scale method"
+    assert marked(caught[0].message) == "method tol lr momentum scale method"
 
 
 def test_a_lack_of_memory():
