@@ -29,6 +29,7 @@ STUDIES = {
     "theta_by_sample_size": ([r"degree 9 shows N\^-0\.[4-6]"], 1),
     "descent_gifs": ([r"the least is 430\.9"], 4),
     "time_against_size": ([r"normal equation, d = 20: N\^-?\d"], 1),
+    "momentum_in_a_valley": ([r"no momentum: .* κ\^(0\.9|1\.0)", r'"auto": .* κ\^0\.[45]'], 2),
     "multicollinearity": ([r"rank 2 of 3:\n  pseudo-inverse +slopes \( (\S+),  \1\)", r"\( 3\.9\d, -2\.\d\d\)"], 1),
     "learning_rates_and_scaling": ([r"largest stable rate is 0\.16679", r"needs [\d,]{5,} times fewer"], 1),
     "overdetermined_system": ([r"1\.0766176145·x0 \+ 0\.8976167166·x1 -0\.9581693627"], 1),
