@@ -58,7 +58,7 @@ for engine in ("python", "autograd", "numpy", "numba", "gram"):
     row = [seconds(n, 10, {"method": "gd", "engine": engine, "n_iter": STEPS}) for n in rows]
     print(
         f"{STEPS} steps by {engine}, d = 10: "
-        + ", ".join(f"{time * 1e3:.3g} ms at N = {n}" for n, time in zip(rows, row, strict=True))
+        + ", ".join(f"{time * 1e3:.2f} ms at N = {n}" for n, time in zip(rows, row, strict=True))
     )
     engine_ax.loglog(rows, row, "o-", ms=4, label=engine)
 engine_ax.set(xlabel="N", ylabel="seconds", title=f"{STEPS} steps by each engine, d = 10")
