@@ -21,6 +21,11 @@ class Problem:
     def with_design(self, design: Design) -> "Problem":
         return Problem(design, self.y, self.weights)
 
+    def expanded(self) -> "Problem":
+        """For a route that knows no codes."""
+        design = self.design.expanded()
+        return self if design is self.design else self.with_design(design)
+
     def trusting_whole_numbers(self) -> "Problem":
         """Counts and years are exact in float32 too. Finding them takes a pass, so ask only where rank is in doubt."""
         coarse = self.design.precision > EPS

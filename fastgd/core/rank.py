@@ -48,6 +48,13 @@ class Basis:
         """The fit on the basic columns alone."""
         return self.inverse @ (self._q.T @ targets)
 
+    def null_space(self) -> np.ndarray:
+        """A column of coefficients for each free column, which the matrix takes to zero."""
+        directions = np.zeros((len(self.basic) + len(self.free), len(self.free)))
+        directions[self.basic] = -self.dependency
+        directions[self.free, np.arange(len(self.free))] = 1.0
+        return directions
+
     def groups(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The places among the basic and the free columns of each separate dependency."""
         linked = (self.dependency != 0).astype(np.float32)

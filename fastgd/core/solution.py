@@ -40,6 +40,45 @@ class Model(NamedTuple):
 ORDINARY = Model(intercept=True, ridge=0.0)
 
 
+class Links(NamedTuple):
+    """The connected set of each level of two absorbed columns, which are given by their places among those."""
+
+    first: int
+    second: int
+    first_sets: np.ndarray
+    second_sets: np.ndarray
+
+    @property
+    def divides(self) -> bool:
+        return bool(np.any(self.second_sets != self.second_sets[0]))
+
+
+class Absorbed(NamedTuple):
+    """For each absorbed column, the effects (levels × k) and the weight of each level.
+
+    `links` covers the pairs of columns that have several connected sets. `spread` is each target's norm net of
+    these columns.
+    """
+
+    effects: list[np.ndarray]
+    weights: list[np.ndarray]
+    links: list[Links]
+    spread: np.ndarray
+
+
+class Eliminated(NamedTuple):
+    """The categoricals that the summary is net of: the absorbed ones, and listed ones too large for a factor.
+
+    Their `rank` counts the constant. The summary has the `covered` features alone, about a mean of zero. Of the
+    others, the data leave the `open` ones undetermined.
+    """
+
+    rank: int
+    covered: np.ndarray
+    open: np.ndarray
+    absorbed: Absorbed | None
+
+
 class Solution(NamedTuple):
     """`theta` is (1 + d, k), with a first row of zeros where there is no intercept.
 
@@ -58,3 +97,4 @@ class Solution(NamedTuple):
     n_iter: int | None = None
     history: History | None = None
     spans_constant: bool = False  # whether the columns add up to a constant; a summary, if any, tells instead
+    eliminated: Eliminated | None = None

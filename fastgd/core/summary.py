@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # its submodules load on first use
@@ -59,6 +59,13 @@ def with_features(targets: Moments, features: Iterable[np.ndarray]) -> Moments:
     return Moments(weight, n_rows, *joined)
 
 
+class Sizes(NamedTuple):
+    """The norms of the columns of [X | y] before something was partialled out. Their rounding stays that large."""
+
+    centred: np.ndarray
+    uncentred: np.ndarray
+
+
 class Summary:
     """The triangular factor [R | z] of √w·[1 | X − origin | y − origin], and the residual norms.
 
@@ -79,12 +86,13 @@ class Summary:
         precision: np.ndarray,
         depth: int = 0,
         gram_error: float = 0.0,
+        sizes: Sizes | None = None,
     ) -> None:
         # The kernels trust these to be contiguous float64.
         self.origin, self.factor = np.asarray(origin, _FLOAT, "C"), np.asarray(factor, _FLOAT, "C")
         self.residual, self.precision = np.asarray(residual, _FLOAT, "C"), np.asarray(precision, _FLOAT, "C")
         self.weight, self.n_rows = weight, n_rows
-        self.depth, self.gram_error = depth, gram_error
+        self.depth, self.gram_error, self.sizes = depth, gram_error, sizes
         self.size = len(factor)
         self.rounding = arithmetic_noise(len(precision), depth)
         width, work = len(origin), np.empty((1, self.size))
@@ -92,12 +100,22 @@ class Summary:
         self.growth, self.drift, self.blur, self.closeness = inspect(
             self.factor, self.origin, self.residual, self.precision, self.rounding, self.moments, work
         )
+        if sizes:
+            self._take_noise_from(sizes)
         # Exactly constant columns aside, no direction comes near the rounding noise.
         self.clearly_independent = math.sqrt(self.growth * self.size) * self.blur * _RANK_MARGIN < 1
 
+    def _take_noise_from(self, sizes: Sizes) -> None:
+        moments, inputs = self.moments, slice(1, self.size)
+        precision = np.r_[self.precision, np.full(len(self.residual), EPS)]
+        moments.uncentred[1:] = sizes.uncentred
+        moments.noise[1:] = 4 * precision * sizes.uncentred + self.rounding * sizes.centred
+        varying = moments.centred[inputs] > 0
+        self.blur = float(np.max(moments.noise[inputs][varying] / moments.centred[inputs][varying], initial=0.0))
+
     def fields(self) -> dict[str, Any]:
         """The arguments that rebuild this summary."""
-        names = "origin", "factor", "residual", "weight", "n_rows", "precision", "depth", "gram_error"
+        names = "origin", "factor", "residual", "weight", "n_rows", "precision", "depth", "gram_error", "sizes"
         return {name: getattr(self, name) for name in names}
 
     def replace(self, **changes: Any) -> "Summary":
@@ -128,6 +146,7 @@ class Summary:
             np.max([part.precision for part in parts], axis=0),
             max(part.depth for part in parts) + 1,
             max(part.gram_error for part in parts),
+            self.sizes,
         )
 
     def through_origin(self) -> "Summary":
@@ -149,7 +168,8 @@ class Summary:
         """The summary of X with only these of the targets."""
         columns = np.r_[: self.size, self.size + targets]
         factor = np.ascontiguousarray(self.factor[:, columns])
-        return self.replace(origin=self.origin[columns], factor=factor, residual=self.residual[targets])
+        sizes = self.sizes and Sizes(*(norms[columns[1:] - 1] for norms in self.sizes))
+        return self.replace(origin=self.origin[columns], factor=factor, residual=self.residual[targets], sizes=sizes)
 
     def without_first_feature(self) -> "Summary":
         factor = np.delete(self.factor, 1, axis=1)

@@ -99,7 +99,7 @@ def fit(
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:
     encoder, problem, _, audit = read_all(options.recipe, data)
     if options.descent:
-        solution, divergence = solve_by_descent(problem, options.model, options.descent)
+        solution, divergence = solve_by_descent(problem.expanded(), options.model, options.descent)
         solution = with_constant_judged(solution, problem, options.model)
     else:
         solution, divergence = solve(problem, options.model, options.method, options.tol), None

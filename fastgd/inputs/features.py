@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..core.design import Design, as_design
+from ..core.design import Coded, Design, as_design
 from ..kernels.features import gaussians, powers
 from ..kernels.triangular import DERIVED, EPS
 from ..support import checks, memory
@@ -196,7 +196,24 @@ class Mapped(Design):
         doubled.shape = self.shape[0], 2 * self.shape[1]
         return doubled
 
+    def coded(self) -> Coded | None:
+        """The categoricals come last, and pass unchanged."""
+        if (source := self.source.coded()) is None:
+            return None
+        numeric = Mapped(source.numeric, self.features, self.n_plain - source.n_indicators)
+        shift = self.shape[1] - source.shape[1]
+        terms = [term if term.first is None else term._replace(first=term.first + shift) for term in source.terms]
+        return Coded(numeric, source.codes, terms, source.named)
+
+    def expanded(self) -> Design:
+        return self if self.source.coded() is None else Mapped(self.source.expanded(), self.features, self.n_plain)
+
+    def times(self, coef: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
+        return coded.times(coef, start, stop) if (coded := self.coded()) else super().times(coef, start, stop)
+
     def map_inputs(self) -> np.ndarray:
+        if coded := self.coded():
+            return coded.map_inputs()
         return self.source.dense()[:, : self.source.shape[1] - self.n_plain]
 
     def stacked_on(self, others: Sequence[Design]) -> Design:
@@ -213,6 +230,9 @@ class Mapped(Design):
         return both[: self.shape[1]].T
 
     def require_finite(self) -> None:
+        if coded := self.coded():
+            coded.require_finite()
+            return
         self.source.require_finite()
         for start, stop in self.ranges():
             finite = np.isfinite(self.rows(start, stop)).all(axis=1)

@@ -5,9 +5,8 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import scipy  # its submodules load on first use
 
-from ..core.design import Dense, Design, as_design
+from ..core.design import Coded, Dense, Design, Term
 from ..errors import Message, OptionName
 from ..support.checks import require_complete
 from . import categories
@@ -19,21 +18,10 @@ from .rows import Rows
 from .table import Table
 from .text import Text
 
-_MOST_DENSE_INDICATORS = 200
-
 
 def input_columns(table: Table, taken: Collection[str]) -> list[str]:
     """All but the taken ones and the row index that Arrow keeps of a pandas frame."""
     return [name for name in table.columns if name not in taken and not re.fullmatch(r"__index_level_\d+__", name)]
-
-
-def _indicators(codes: np.ndarray, indicated: range, sparse: bool) -> Any:
-    """A column for each of the indicated codes."""
-    if not sparse:
-        return (np.array(indicated)[:, None] == codes).view(np.uint8).T
-    rows = np.flatnonzero(codes >= indicated.start).astype(np.int32)
-    places = codes[rows].astype(np.int32) - indicated.start
-    return scipy.sparse.csr_array((np.ones(len(rows)), (rows, places)), (len(codes), len(indicated)))
 
 
 class TableInputs:
@@ -87,25 +75,23 @@ class TableInputs:
     def design(self, encoder: Encoder, skipped: np.ndarray | None, named: Sequence[tuple[str, np.ndarray]]) -> Design:
         """The columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
         table, levels = self._table, encoder.levels or {}
-        sparse = encoder.n_indicators() > _MOST_DENSE_INDICATORS and not encoder.features
-        columns, parts = {}, []
-        for name in encoder.ordered_columns() if encoder.columns else self._columns:
-            column = (
-                categories.level_codes(table[name], levels[name], skipped) if name in levels else table.numbers(name)
-            )
-            if name in levels or sparse or skipped is not None:
-                require_complete(column, name, allow_missing=encoder.drop_missing)
-            columns[name] = column = column if skipped is None else column[~skipped]
-            if name in levels:
-                first = 0 if name == encoder.no_baseline else 1
-                parts.append(_indicators(column, range(first, len(levels[name])), sparse))
-            else:
-                parts.append(column[:, None])
-        if sparse:
-            blocks = [scipy.sparse.csr_array(part, dtype=np.float64) for part in parts]
-            return as_design(scipy.sparse.hstack(blocks, format="csr")).with_named(named)
         n_rows = self.n_rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
-        design: Design = Dense(parts, n_rows)
+        columns, codes, terms, width = {}, [], [], 0
+        for name in encoder.ordered_columns() if encoder.columns else self._columns:
+            is_coded = name in levels
+            column = categories.level_codes(table[name], levels[name], skipped) if is_coded else table.numbers(name)
+            if is_coded or skipped is not None:
+                require_complete(column, name, allow_missing=encoder.drop_missing)
+            column = column if skipped is None else column[~skipped]
+            if is_coded:
+                codes.append(column)
+                terms.append(Term(len(levels[name]), width, has_baseline=name != encoder.no_baseline))
+            else:
+                columns[name] = column
+            width += len(terms[-1].features) if is_coded else 1
+        design: Design = Dense([column[:, None] for column in columns.values()], n_rows)
+        if terms:
+            design = Coded(design, np.array(codes, np.int32), terms)
         return (design if encoder.columns else encoder.by_position(design)).with_named([*columns.items(), *named])
 
     def _echoed_targets(self, inputs: list[str], rows: Rows, row: int) -> dict[Hashable, Suspect]:

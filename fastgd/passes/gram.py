@@ -35,6 +35,9 @@ SINGLE = Arithmetic(np.float32, error=1e-6, products_per_ns=80, narrow_height=10
 class NoWeightError(ValueError):
     """No row has positive weight."""
 
+    def __init__(self, *_: object) -> None:
+        super().__init__(Message(OptionName("sample_weight"), " is zero in every row, so there is nothing to fit"))
+
 
 def _lapack_cholesky(gram: np.ndarray, size: int, width: int) -> bool:
     """The `cholesky` kernel, for wide problems."""
@@ -72,7 +75,7 @@ def by_gram(
             tally.sums += other.sums[0]
     if tally.n_rows == 0:
         problem.require_valid()
-        raise NoWeightError(Message(OptionName("sample_weight"), " is zero in every row, so there is nothing to fit"))
+        raise NoWeightError
     scaled_weight = tally.sums[0, 0]
     factorise = cholesky if size < LAPACK_CHOLESKY else _lapack_cholesky
     if not factorise(tally.sums, size, width):

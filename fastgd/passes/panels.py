@@ -39,6 +39,12 @@ def _aligned(n_columns: int, height: int, dtype: type) -> np.ndarray:
     return raw[-raw.ctypes.data % _CACHE_LINE :][: n_columns * length].view(dtype).reshape(n_columns, -1)
 
 
+def aligned_rows(n_rows: int, width: int) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    raw = np.zeros(n_rows * width + _CACHE_LINE // 8)
+    return raw[-raw.ctypes.data % _CACHE_LINE // 8 :][: n_rows * width].reshape(n_rows, width)
+
+
 def _new_panel(width: int, height: int, dtype: type) -> Panel:
     height = max(min(height, _PANEL_FLOATS // width) // (2 * PADDING), 1) * 2 * PADDING
     weights, roots = np.split(_aligned(2, height, np.float64), 2)

@@ -1,25 +1,43 @@
 """Rows that can be read again, a piece at a time."""
 
+import functools
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.problem import Problem
 from ..inputs.features import FeatureMap
 
+Task = Callable[[Problem], Any]
+Merge = Callable[[Any, Any], Any]
+
+
+def _composed(task: Task, change: Callable[[Problem], Problem], piece: Problem) -> Any:
+    return task(change(piece))
+
 
 class Pieces(NamedTuple):
-    """Each call of `read` starts a pass over problems with the same columns, each with some positive weight."""
+    """Problems with the same columns, each with some positive weight.
 
-    read: Callable[[], Iterable[Problem]]
-    n_rows: int
+    Each call of `total(task, merge)` is a pass: it runs the task on every piece, and merges the results.
+    """
+
+    total: Callable[[Task, Merge], Any]
     features: FeatureMap | None  # the map behind every piece's design
 
     @classmethod
     def of(cls, problem: Problem) -> "Pieces":
         """Rows in memory are one piece."""
-        return cls(lambda: (problem,), problem.n_rows, problem.design.features)
+        return cls(lambda task, _: task(problem), problem.design.features)
+
+    @classmethod
+    def in_turn(cls, read: Callable[[], Iterable[Problem]], features: FeatureMap | None) -> "Pieces":
+        """Each piece is done with before the next is drawn."""
+        return cls(lambda task, merge: functools.reduce(merge, map(task, read())), features)
+
+    def mapped(self, change: Callable[[Problem], Problem]) -> "Pieces":
+        return self._replace(total=lambda task, merge: self.total(functools.partial(_composed, task, change), merge))
 
     def for_targets(self, targets: np.ndarray) -> "Pieces":
-        return self._replace(read=lambda: (piece.for_targets(targets) for piece in self.read()))
+        return self.mapped(functools.partial(Problem.for_targets, targets=targets))

@@ -1,7 +1,6 @@
 """Build a problem's summary: from the Gram matrix where that is accurate enough, else by Householder QR."""
 
 import functools
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ..support import memory
 from .gram import DOUBLE, LAPACK_CHOLESKY, SINGLE, by_gram
 from .householder import by_householder
 from .panels import Panels
+from .pieces import Pieces
 from .rescaling import from_extremes, from_samples, recentred
 
 # The error that a factor may have. Refinement repairs θ, but standard errors are read from the factor.
@@ -57,9 +57,9 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     return by_householder(panels if trusted is problem else Panels(trusted), recentred(rescaling, sums), size)
 
 
-def summarise_pieces(pieces: Iterable[Problem], limit: float) -> Summary:
-    """`summarise` for the rows of all the pieces. Each is done with before the next is drawn."""
-    return functools.reduce(Summary.merge, (summarise(piece, limit) for piece in pieces))
+def summarise_pieces(pieces: Pieces, limit: float) -> Summary:
+    """`summarise` for the rows of all the pieces."""
+    return pieces.total(functools.partial(summarise, limit=limit), Summary.merge)
 
 
 def _in_single(problem: Problem) -> Summary | None:

@@ -13,7 +13,7 @@ _FITTED = 1e-6  # the share of a constant that may be left over
 
 
 def _fits_ones(problem: Problem, weight: float) -> bool:
-    ones = Problem(problem.design, np.ones((problem.n_rows, 1)), problem.weights)
+    ones = Problem(problem.design.expanded(), np.ones((problem.n_rows, 1)), problem.weights)
     return bool(fits_by_cg(ones, Model(False, 0.0), DEFAULT_TOL)[0] <= _FITTED * math.sqrt(weight))
 
 

@@ -6,7 +6,7 @@ Work is counted in rough nanoseconds.
 import math
 from typing import NamedTuple
 
-from ..core.design import Design, Sparse
+from ..core.design import Coded, Design, Sparse
 from ..core.problem import Problem
 
 # A pass over the rows, for each target. What an entry of X costs depends on its kind.
@@ -20,6 +20,10 @@ _PRODUCTS_PER_NANOSECOND = 80
 _FACTOR_ROWS_PER_COLUMN = 0.5  # factoring it costs as much as this many more rows
 
 NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
+MOST_FACTORED_LEVELS = 2500  # of listed categoricals, in all; larger ones are eliminated, and get no standard errors
+_MOST_INDICATORS = 200  # beyond, categoricals always stay codes
+_FEWEST_INDICATORS = 8  # below, indicators cost less than a second pass
+_CODED_OVERHEAD = 2e6  # Python's part of a fit of codes
 TYPICAL_STEPS = 100  # of conjugate gradients
 
 # From these sizes on, a float32 Gram matrix saves more than its refinement costs.
@@ -98,6 +102,13 @@ def single_pays(problem: Problem) -> bool:
     n, d = problem.design.shape
     is_large = n * d > _SINGLE_ENTRIES and n >= _SINGLE_ROWS_PER_COLUMN * d
     return is_large and d >= _SINGLE_COLUMNS * math.sqrt(problem.y.shape[1])
+
+
+def codes_pay(design: Coded, *, in_memory: bool) -> bool:
+    """Whether to partial the levels out, in two passes, or to expand them to indicators, in one."""
+    if design.n_indicators > _MOST_INDICATORS:
+        return True
+    return in_memory and design.n_indicators >= _FEWEST_INDICATORS and factor_work(*design.shape) > _CODED_OVERHEAD
 
 
 def residuals_work(problem: Problem, n_thetas: int) -> float:

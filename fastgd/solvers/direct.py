@@ -17,7 +17,7 @@ from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, summarise, summaris
 from .refine import refine, residual_is_blurred
 
 
-def _residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:
+def residual_at(system: Summary, slopes: np.ndarray) -> np.ndarray:
     """The residual norms of these slopes, with the best intercept."""
     centred = system.factor[1:]
     return np.hypot(system.residual, column_norms(centred[:, 1 : system.size] @ slopes - centred[:, system.size :]))
@@ -69,7 +69,7 @@ def _solve_full_rank(
         estimate.high[:, 1:], estimate.theta[:] = slopes.T, _from_slopes(system, slopes)
     residual = None if rows is None else refine(rows, system, factor, ridge, sensitivity, estimate)
     if residual is None:
-        residual = _residual_at(system, estimate.theta[1:]) if ridge else system.residual
+        residual = residual_at(system, estimate.theta[1:]) if ridge else system.residual
     return estimate.theta, residual
 
 
@@ -81,7 +81,7 @@ def _collinear_slopes(system: Summary, basis: Basis, ridge: float) -> np.ndarray
         return slopes
 
     def root_cost(slopes: np.ndarray) -> np.ndarray:
-        return np.hypot(_residual_at(system, slopes), math.sqrt(ridge) * column_norms(slopes))
+        return np.hypot(residual_at(system, slopes), math.sqrt(ridge) * column_norms(slopes))
 
     whole = _solve_full_rank(system, ridge)[0][1:]
     rounding = column_norms(basis.noise[:, None] * whole) + system.moments.noise[size:]
@@ -102,7 +102,7 @@ def solve_summary(
     if system.clearly_independent:
         return Solution(*_solve_full_rank(system, model.ridge, rows, method), summary.moments, used, summary)
     if rows is not None and summary.gram_error:
-        return solve_summary(summarise_pieces(rows.read(), HOUSEHOLDER_ONLY), model, rows, method)
+        return solve_summary(summarise_pieces(rows, HOUSEHOLDER_ONLY), model, rows, method)
     if (trusted := _trusting_inputs(summary, model)) is not summary:
         return solve_summary(trusted, model, rows, method)
 
@@ -115,7 +115,7 @@ def solve_summary(
             theta[:, targets], residual[targets] = _solve_full_rank(part, model.ridge, data, method)
         else:
             slopes, used = _collinear_slopes(part, basis, model.ridge), "svd"
-            theta[:, targets], residual[targets] = _from_slopes(part, slopes), _residual_at(part, slopes)
+            theta[:, targets], residual[targets] = _from_slopes(part, slopes), residual_at(part, slopes)
     return Solution(theta, residual, summary.moments, used, summary)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def refine(
     rounded = rows.features is not None and rows.features.has_rounding_errors
     condition = math.sqrt(summary.growth)
     contraction = summary.gram_error + condition * (summary.blur if rounded else summary.rounding)
-    small = rows.n_rows * len(summary.origin) * len(estimate.high) <= _SMALL_FLOATS
+    small = summary.n_rows * len(summary.origin) * len(estimate.high) <= _SMALL_FLOATS
     # What float64 sums leave of θ. Householder QR shares the bound where the residual is large.
     floor = DOUBLE.error * summary.growth * (1 + summary.drift) + (contraction if rounded else 0.0)
     exact = floor * sensitivity > _GOAL
@@ -116,7 +117,8 @@ def refine(
     gradient = _exact_gradient if exact else _plain_gradient
     previous = math.inf
     for _ in range(_MOST_PASSES):
-        parts = _stacked([gradient(piece, summary, estimate) for piece in rows.read()])
+        pieces = rows.total(lambda piece: [gradient(piece, summary, estimate)], operator.add)
+        parts = _stacked(pieces)
         moved = correct(factor, summary.origin, summary.moments, ridge, parts, estimate, residual, work)
         if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
             contraction = max(contraction, 30 * moved)

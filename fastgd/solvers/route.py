@@ -9,12 +9,15 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from enum import Enum, auto
 
+from ..core.design import Coded
 from ..core.problem import Problem
 from ..core.solution import DEFAULT_TOL, Model, Solution
 from ..errors import Message, Option
+from ..passes.pieces import Pieces
 from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, SINGLE_LIMIT, factor_floats, summarise
 from ..support import memory
 from . import cg, costs
+from .coded import solve_coded
 from .constant import with_constant_judged
 from .costs import factor_work, pass_work
 from .direct import solve_in_single, solve_summary
@@ -24,6 +27,7 @@ from .wide import solve_by_pivoting, solve_dual
 class Route(Enum):
     """A way to the optimum. One that cannot vouch for its answer gives none, and the next is tried."""
 
+    CODED = auto()  # categoricals are partialled out; every other route expands them
     SINGLE_GRAM = auto()
     GRAM = auto()  # which hands over to Householder QR past its limit
     HOUSEHOLDER = auto()
@@ -57,6 +61,15 @@ def _factor_routes(problem: Problem, method: str, limit: float) -> list[Route]:
     if may_round and costs.single_pays(problem) and memory.fits(factor_floats(d, problem.width)):
         return [Route.SINGLE_GRAM, Route.GRAM]
     return [Route.GRAM]
+
+
+def keeps_codes(design: Coded, model: Model, *, in_memory: bool = True) -> bool:
+    """Whether an exact fit partials the categoricals out. Their effects always hold a constant, so the model must."""
+    if design.absorbs:
+        return True
+    has_constant = model.intercept or not all(term.has_baseline for term in design.terms)
+    is_wide = in_memory and design.numeric.shape[1] > max(design.shape[0], costs.NARROW)
+    return has_constant and not is_wide and costs.codes_pay(design, in_memory=in_memory)
 
 
 def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_LIMIT) -> list[Route]:
@@ -106,6 +119,8 @@ def _take(route: Route, problem: Problem, model: Model, method: str, limit: floa
     match route:
         case Route.GRAM:
             return solve_summary(summarise(problem, min(limit, GRAM_LIMIT)), model, problem)
+        case Route.CODED:
+            return solve_coded(Pieces.of(problem), problem.design.coded(), model, method, limit)
         case Route.SINGLE_GRAM:
             return solve_in_single(problem, model)
         case Route.HOUSEHOLDER:
@@ -123,7 +138,11 @@ def _take(route: Route, problem: Problem, model: Model, method: str, limit: floa
 
 def solve_exactly(problem: Problem, model: Model, method: str = "auto", limit: float = SINGLE_LIMIT) -> Solution:
     """The optimum by "auto", "normal", "qr" or "svd". An unconverged answer is never returned."""
-    for route in _forced.get() or choose_routes(problem, method, limit):
+    routes = _forced.get()
+    if (coded := problem.design.coded()) is not None:
+        routes = routes or [Route.CODED] * keeps_codes(coded, model)
+        problem = problem if Route.CODED in routes else problem.expanded()
+    for route in routes or choose_routes(problem, method, limit):
         if solution := _take(route, problem, model, method, limit):
             return solution
     advice = (
@@ -139,7 +158,7 @@ def solve(
 ) -> Solution:
     """The finished solution by any method but descent. Only "cg" reads `tol`, and only it may be unconverged."""
     if method == "cg":
-        solution = cg.solve_cg(problem, model, tol or DEFAULT_TOL)
+        solution = cg.solve_cg(problem.expanded(), model, tol or DEFAULT_TOL)
     else:
         solution = solve_exactly(problem, model, method, limit)
     return with_constant_judged(solution, problem, model)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from ..core.problem import Problem
-from ..core.solution import Model
+from ..core.solution import Model, Solution
 from ..inputs.audit import Audit
 from ..inputs.encoder import Encoder
 from ..inputs.reading import Data
@@ -13,8 +13,9 @@ from ..passes.pieces import Pieces
 from ..passes.summarise import summarise_pieces
 from ..results.fit import Fit
 from ..results.record import Record
+from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
-from ..solvers.route import solve
+from ..solvers.route import keeps_codes, solve
 from .batches import batched
 from .total import NO_ROWS, read_chunk, require_declared_levels, stream_limit
 
@@ -28,10 +29,7 @@ class _Reader:
         self.audit = Audit()
         self.has_read_all = False
 
-    def pieces(self) -> Iterator[Problem]:
-        return batched(self._problems())
-
-    def _problems(self) -> Iterator[Problem]:
+    def problems(self) -> Iterator[Problem]:
         audit = Audit()
         for chunk in self._chunks():
             learnt, problem, _, found = read_chunk(self._recipe, self.encoder, chunk)
@@ -59,6 +57,16 @@ class _Reader:
                 raise ValueError(f"The data changed during the fit: {before:,} {what} were read first, then {now:,}")
 
 
+def _solve_batches(read: Callable[[], Iterator[Problem]], reader: _Reader, model: Model, method: str) -> Solution:
+    batches = read()
+    first = next(batches)
+    if reader.has_read_all:  # all the rows made one batch, which may be too wide for a d × d factor
+        return solve(first, model, method)
+    first_pass = Pieces.in_turn(lambda: itertools.chain([first], batches), first.design.features)
+    summary = summarise_pieces(first_pass, stream_limit(method))
+    return solve_summary(summary, model, Pieces.in_turn(read, first.design.features), method)
+
+
 def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Model, method: str) -> Fit:
     """What `fit` gives for all the tables together, in O(d²) memory beyond a chunk.
 
@@ -67,13 +75,16 @@ def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Mode
     The recipe must list all the levels of each categorical column.
     """
     reader = _Reader(chunks, recipe)
-    pieces = reader.pieces()
-    first = next(pieces)
-    assert reader.encoder  # learnt from that piece
-    if reader.has_read_all:  # all the rows made one batch, which may be too wide for a d × d factor
-        solution = solve(first, model, method)
+    problems = reader.problems()
+    first = next(problems)
+    assert reader.encoder  # learnt from that chunk
+    started = [itertools.chain([first], problems)]
+
+    def read() -> Iterator[Problem]:
+        return started.pop() if started else reader.problems()
+
+    if (coded := first.design.coded()) and keeps_codes(coded, model, in_memory=False):
+        solution = solve_coded(Pieces.in_turn(read, reader.encoder.features), coded, model, method)
     else:
-        summary = summarise_pieces(itertools.chain([first], pieces), stream_limit(method))
-        rows = Pieces(reader.pieces, reader.audit.n_rows - reader.audit.n_dropped, reader.encoder.features)
-        solution = solve_summary(summary, model, rows, method=method)
+        solution = _solve_batches(lambda: batched(map(Problem.expanded, read())), reader, model, method)
     return Fit(Record(solution, model, reader.encoder, reader.audit.n_dropped))

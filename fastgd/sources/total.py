@@ -88,7 +88,7 @@ def total_of(chunk: Encoded, method: str, extent: bool = False) -> Total:
     """Summarise one chunk, with the accuracy of Householder QR."""
     if chunk.problem.n_rows == 0:
         return Total(audit=chunk.audit)
-    problem = chunk.problem.trusting_whole_numbers()  # one chunk cannot tell whether rank will be in doubt
+    problem = chunk.problem.expanded().trusting_whole_numbers()  # one chunk cannot tell whether rank will be in doubt
     try:
         summary = standalone_summary(problem, stream_limit(method))
     except NoWeightError:

@@ -127,6 +127,14 @@ class Design(ABC):
         rows = self.dense()[~skipped]
         return Dense([rows], len(rows)).with_precision(self.precision)
 
+    def coded(self) -> Any:
+        """The same matrix as a `Coded` design, if it has categorical codes; otherwise None."""
+        return None
+
+    def expanded(self) -> "Design":
+        """The same matrix for routes that know no codes: any categoricals are indicators."""
+        return self
+
     def map_inputs(self) -> np.ndarray:
         """The columns that the feature map takes, or all of them if there is none."""
         return self.dense()

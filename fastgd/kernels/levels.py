@@ -1,0 +1,100 @@
+"""Passes over categorical codes. Whatever belongs to a level lies in one row of a matrix, padded to whole registers."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numba import types
+
+from .columns import Columns, cell, column
+from .jit import Indices, Matrix, OutMatrix, Spec, Vector, helper, kernel
+from .panel import Rescaling
+from .simd import LANES, fma, load, splat, store
+
+Codes = Annotated[np.ndarray, Spec(types.int32, 1)]
+TILE_ROWS = 256
+
+
+class Coding(NamedTuple):
+    """Row i of the columns has, for term c, level firsts[c] + codes[c, i + shift] among those of all terms."""
+
+    codes: Annotated[np.ndarray, Spec(types.int32, 2)]
+    firsts: Indices
+    shift: int
+
+
+class LevelTally(NamedTuple):
+    """Σ w·[1, x] for each level, Σ w·x² in the one row of `squares`, and room for `TILE_ROWS` rows."""
+
+    sums: OutMatrix
+    squares: OutMatrix
+    tile: OutMatrix
+
+
+@helper
+def _read_rows(columns: np.ndarray, start: int, count: int, rescaling: Rescaling, tile: np.ndarray, first: int) -> None:
+    """Rows of (x − origin)·scale, from the tile's column `first` on. The last of `columns`, the weights, is left."""
+    for j in range(len(columns) - 1):
+        source, origin, scale = column(columns, j), rescaling.origin[j], rescaling.scale[j]
+        for i in range(count):
+            tile[np.uint64(i), np.uint64(first + j)] = (cell(source, start + i) - origin) * scale
+
+
+@kernel
+def add_level_sums(
+    columns: Columns, start: int, stop: int, rescaling: Rescaling, coding: Coding, tally: LevelTally
+) -> int:
+    """Returns how many rows have positive weight. A negative weight makes the sums NaN."""
+    sums, tile, codes = tally.sums, tally.tile, coding.codes
+    weights, n_rows = column(columns, len(columns) - 1), 0
+    for first in range(start, stop, TILE_ROWS):
+        count = min(TILE_ROWS, stop - first)
+        _read_rows(columns, first, count, rescaling, tile, 1)
+        for i in range(count):
+            tile[i, 0] = 1.0
+        for j in range(0, tile.shape[1], LANES):
+            squares = splat(0.0)
+            for i in range(count):
+                weight = cell(weights, first + i)
+                n_rows += weight > 0 and j == 0
+                values = load(tile, i, j)
+                weighted = values * splat(weight if weight >= 0 else np.nan)
+                squares = fma(weighted, values, squares)
+                store(tile, i, j, weighted)
+            store(tally.squares, 0, j, load(tally.squares, 0, j) + squares)
+            for c in range(len(codes)):
+                offset, row = coding.firsts[c], first + coding.shift
+                for i in range(count):
+                    level = offset + codes[c, np.uint64(row + i)]
+                    store(sums, level, j, load(sums, level, j) + load(tile, i, j))
+    return n_rows
+
+
+@kernel
+def subtract_effects(
+    columns: Columns, start: int, stop: int, rescaling: Rescaling, coding: Coding, effects: Matrix, out: OutMatrix
+) -> None:
+    """Fill `out` with the rows of x − origin, less the effect of each of their levels."""
+    codes = coding.codes
+    for first in range(start, stop, TILE_ROWS):
+        count = min(TILE_ROWS, stop - first)
+        tile = out[first - start : first - start + count]
+        _read_rows(columns, first, count, rescaling, tile, 0)
+        for j in range(0, tile.shape[1], LANES):
+            for c in range(len(codes)):
+                offset, row = coding.firsts[c], first + coding.shift
+                for i in range(count):
+                    store(tile, i, j, load(tile, i, j) - load(effects, offset + codes[c, np.uint64(row + i)], j))
+
+
+@kernel
+def add_pair_weights(first: Codes, second: Codes, weights: Vector, totals: OutMatrix) -> None:
+    """`weights` is empty if all are 1."""
+    for i in range(len(first)):
+        totals[np.uint64(first[i]), np.uint64(second[i])] += weights[i] if len(weights) else 1.0
+
+
+@kernel
+def add_effects(codes: Codes, effects: Matrix, out: OutMatrix) -> None:
+    for t in range(out.shape[1]):
+        for i in range(len(codes)):
+            out[i, t] += effects[np.uint64(codes[i]), t]

@@ -1,0 +1,133 @@
+"""The effects of categorical terms of any size, from their sums by level.
+
+The largest term's block of DᵀWD is diagonal, so it is eliminated exactly. Conjugate gradients solve the Schur
+complement of the others. They are slow only where levels are badly connected, and then a sparse factor is cheap.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy  # its submodules load on first use
+
+from ..core.crossings import Crossings
+from ..support import memory
+
+_GOAL = 1e-12  # error of the fitted effects, as a share of a column's norm
+_FLOOR = 4e-15  # of a residual, below which it is rounding
+_ISOLATED = 1e-12  # a level that keeps this share of its weight is wholly explained by the largest term
+_SHIFT = 1e-11  # makes a singular matrix factorable, to serve as a preconditioner
+_STEPS_BEFORE_FACTOR, _MOST_STEPS = 300, 20_000
+_MOST_FILL = 8  # products for each crossing, up to which the Schur complement is formed
+_COLUMNS_AT_ONCE = 64
+
+
+def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", a, b)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
+
+
+class Elimination:
+    """Solves (DᵀWD + penalty)·effects = sums over the levels of `terms`. An infinite penalty holds an effect at 0."""
+
+    def __init__(self, crossings: Crossings, terms: Sequence[int], penalty: np.ndarray | None = None) -> None:
+        largest, *others = sorted(terms, key=lambda term: -crossings.sizes[term])
+        self.terms, self.levels = [largest, *others], crossings.levels([largest, *others])
+        self._size = size = crossings.sizes[largest]
+        weights = crossings.weights[self.levels]
+        penalty = np.zeros(len(weights)) if penalty is None else penalty[self.levels]
+        self._inverse = _ratio(np.ones(size), weights[:size] + penalty[:size])[:, None]
+        self._has_others = bool(others)
+        if not others:
+            return
+        self._cross = crossings.block([largest], others)
+        finite = np.where(np.isfinite(penalty[size:]), penalty[size:], 0.0)
+        self._among_others = crossings.block(others, others) + scipy.sparse.diags_array(finite)
+        diagonal = weights[size:] + finite - self._cross.power(2).T @ self._inverse[:, 0]
+        is_free = np.isfinite(penalty[size:]) & (diagonal > _ISOLATED * weights[size:])
+        self._diagonal = np.where(is_free, diagonal, 0.0)[:, None]
+        self._scale = _ratio(np.ones_like(self._diagonal), self._diagonal)
+        self._precondition: Callable[[np.ndarray], np.ndarray] = self._scale.__mul__
+
+    def _formed_schur(self) -> Any:
+        return (self._among_others - self._cross.T @ self._cross.multiply(self._inverse).tocsr()).tocsr()
+
+    @cached_property
+    def _fill(self) -> float:
+        return float(np.sum(self._cross.count_nonzero(axis=1) ** 2.0))
+
+    @cached_property
+    def _schur(self) -> Any:
+        """The matrix itself, where few levels of the largest term cross many others."""
+        return self._formed_schur() if self._fill <= _MOST_FILL * self._cross.nnz else None
+
+    def _schur_times(self, x: np.ndarray) -> np.ndarray:
+        if self._schur is not None:
+            return self._schur @ x
+        return self._among_others @ x - self._cross.T @ (self._inverse * (self._cross @ x))
+
+    def _factor(self) -> None:
+        """Precondition by a sparse factor from now on."""
+        root = scipy.sparse.diags_array(np.sqrt(self._scale[:, 0]))
+        unit = root @ (self._formed_schur() if self._schur is None else self._schur) @ root
+        shifted = unit + scipy.sparse.diags_array(np.where(self._scale[:, 0] > 0, _SHIFT, 1.0))
+        options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0, "options": {"SymmetricMode": True}}
+        factor = scipy.sparse.linalg.splu(shifted.tocsc(), **options)
+        self._precondition = lambda x: root @ factor.solve(root @ x)
+
+    def _iterate(self, right: np.ndarray, x: np.ndarray, n_steps: int) -> bool:
+        """Improve x, for columns of unit norm. The error is the residual over the root of the least eigenvalue."""
+        residual = right - self._schur_times(x) if x.any() else right.copy()
+        direction = self._precondition(residual)
+        product, least = _dots(residual, direction), np.ones(x.shape[1])
+        for _ in range(n_steps):
+            unmet = _dots(residual, residual * self._scale) > np.maximum(_GOAL**2 * least, _FLOOR**2)
+            if not unmet.any():
+                return True
+            image = self._schur_times(direction)
+            curvature = _dots(direction, image)
+            least = np.minimum(least, _ratio(curvature, _dots(direction, direction * self._diagonal)))
+            step = _ratio(product, curvature) * unmet
+            x += step * direction
+            residual -= step * image
+            preconditioned = self._precondition(residual)
+            product, before = _dots(residual, preconditioned), product
+            direction = preconditioned + _ratio(product, before) * unmet * direction
+        return False
+
+    def _solve_schur(self, right: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        norms = np.where(norms > 0, norms, 1.0)
+        right, x = right / norms, np.zeros(right.shape)
+        if not self._iterate(right, x, _STEPS_BEFORE_FACTOR):
+            if memory.fits(4 * min(self._fill, len(x) ** 2)):
+                self._factor()
+            if not self._iterate(right, x, _MOST_STEPS):
+                raise ValueError(
+                    "The effects of the categorical columns did not converge: their levels are barely connected. "
+                    "Leave one of those columns out, or merge its rare levels"
+                )
+        return x * norms
+
+    def solve(self, sums: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        """Both have a row for each of `levels`. `norms` are those of the columns that were summed."""
+        first = self._inverse * sums[: self._size]
+        if not self._has_others:
+            return first
+        others = self._solve_schur(sums[self._size :] - self._cross.T @ first, norms)
+        return np.vstack([first - self._inverse * (self._cross @ others), others])
+
+    def explained(self, crossed: Any, norms: np.ndarray) -> np.ndarray:
+        """The Gram matrix of the fitted values of many columns, whose sums by level are sparse."""
+        top = crossed[: self._size]
+        first = top.multiply(self._inverse).tocsr()
+        gram = (top.T @ first).toarray() if self._size > 1 else np.outer(top.toarray(), first.toarray())
+        if self._has_others:
+            right = (crossed[self._size :] - self._cross.T @ first).tocsc()
+            for start in range(0, len(gram), _COLUMNS_AT_ONCE):
+                columns = slice(start, start + _COLUMNS_AT_ONCE)
+                gram[:, columns] += right.T @ self._solve_schur(right[:, columns].toarray(), norms[columns])
+        return gram
