@@ -15,8 +15,8 @@ from .text import MOST_LEVELS, Text, looks_numeric
 _HEAD = 4096  # rows, which usually hold every level
 
 
-def declared_levels(categorical: Any) -> dict[str, list[Any] | None]:
-    """The `categorical` option as a mapping from column to levels, or to None where they are to be found."""
+def declared_levels(categorical: Any, option: str = "categorical") -> dict[str, list[Any] | None]:
+    """`categorical` or `absorb` as a mapping from column to levels, or to None where they are to be found."""
     if categorical is None:
         return {}
     if not isinstance(categorical, Mapping):
@@ -27,7 +27,7 @@ def declared_levels(categorical: Any) -> dict[str, list[Any] | None]:
         listed = isinstance(values, Iterable) and not isinstance(values, str)
         levels = [_plain(value) for value in values] if listed else []
         if values is not None and not (levels and len(set(levels)) == len(levels)):
-            raise ValueError(f"categorical[{name!r}] must list each level once, not {values!r:.80}")
+            raise ValueError(f"{option}[{name!r}] must list each level once, not {values!r:.80}")
         declared[str(name)] = levels or None
     return declared
 

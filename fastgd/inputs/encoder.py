@@ -25,6 +25,7 @@ def _unique(names: list[str]) -> list[str]:
 class Encoder(NamedTuple):
     """`columns` names a table's inputs, and `levels` lists the values of those that are one-hot encoded.
 
+    The `absorbed` columns are inputs too, but have no features.
     `flat` says that y was a vector, so that results have no axis for targets.
     """
 
@@ -37,16 +38,22 @@ class Encoder(NamedTuple):
     targets: list[str] | None = None
     no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
     booleans: list[str] | None = None  # the inputs that a feature map passes through
+    absorbed: Levels | None = None
 
     def input_names(self) -> list[str]:
         return self.columns or [f"x{j}" for j in range(self.n_inputs)]
+
+    def coded_levels(self) -> Levels:
+        """The levels of the listed columns, and then of the absorbed ones."""
+        return (self.levels or {}) | (self.absorbed or {})
 
     def _unmapped(self) -> set[str]:
         return {*(self.levels or ()), *(self.booleans or ())}
 
     def ordered_columns(self) -> list[str]:
         """The inputs in the order of the design. Those that a feature map takes lead."""
-        return sorted(self.input_names(), key=self._unmapped().__contains__) if self.features else self.input_names()
+        names = [name for name in self.input_names() if name not in (self.absorbed or ())]
+        return sorted(names, key=self._unmapped().__contains__) if self.features else names
 
     def indicated(self, column: str) -> list[Any]:
         """The levels of a categorical column that have a slope."""
@@ -79,8 +86,8 @@ class Encoder(NamedTuple):
         return range(first, first + len(self.indicated(column)))
 
     def require_no_levels(self) -> None:
-        if self.levels:
-            names = ", ".join(map(repr, self.levels))
+        if self.levels or self.absorbed:
+            names = ", ".join(map(repr, self.coded_levels()))
             raise ValueError(f"The fit has categorical columns, so X must be a table with {names}")
 
     def by_position(self, design: Any) -> Design:
@@ -103,12 +110,12 @@ class Encoder(NamedTuple):
 
     def with_booleans(self, names: list[str]) -> "Encoder":
         """Powers of 0 and 1 add nothing, so these inputs skip the feature map, unless it was made to take them."""
-        n_numeric = self.n_inputs - len(self.levels or ())
+        n_numeric = self.n_inputs - len(self.coded_levels())
         passes = names and self.features and self.features.n_inputs != n_numeric
         return self._replace(booleans=names) if passes else self
 
     def without_intercept(self) -> "Encoder":
-        """The first categorical column keeps all its levels, unless the feature map brings a constant."""
-        if not self.levels or (self.features and self.features.include_bias):
+        """The first categorical column keeps all its levels, unless something else brings a constant."""
+        if not self.levels or self.absorbed or (self.features and self.features.include_bias):
             return self
         return self._replace(no_baseline=next(iter(self.levels)))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.design import Design, as_design, original_cells
+from ..errors import Message, Option
 from ..support.checks import masked_as_nan
 from .audit import Suspect
 from .encoder import Encoder
@@ -37,8 +38,9 @@ class ArrayInputs:
         return False
 
     def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Any]]:
-        if recipe.categorical:
-            raise ValueError("categorical= names columns, so X must be a data frame")
+        if recipe.categorical or recipe.absorb:
+            option = Option("absorb" if recipe.absorb else "categorical")
+            raise ValueError(Message(option, " names columns, so X must be a data frame"))
         width = self._design.shape[1]
         encoder = Encoder(width, True, recipe.features, recipe.drop_missing)
         return encoder.with_booleans(_boolean_columns(self._X, width)) if recipe.features else encoder, {}

@@ -36,12 +36,14 @@ class TableInputs:
     def gap_counts(self) -> dict[str, int]:
         return {repr(name): int(self._table.incomplete([name]).sum()) for name in self._columns}
 
-    def categorical_columns(self, declared: Collection[str]) -> list[str]:
-        """Those that are to be one-hot encoded."""
-        for name in declared:
+    def require_columns(self, recipe: Recipe) -> None:
+        for name in recipe.declared:
             if name not in self._columns:
-                problem = f" names {name!r}, which is not among the input columns"
-                raise ValueError(Message(OptionName("categorical"), problem))
+                option = OptionName("absorb" if name in recipe.absorb else "categorical")
+                raise ValueError(Message(option, f" names {name!r}, which is not among the input columns"))
+
+    def categorical_columns(self, declared: Collection[str]) -> list[str]:
+        """Those that are to be coded."""
         return [name for name in self._columns if name in declared or self._table.holds_levels(name)]
 
     def has_levels(self, categorical: Collection[str]) -> bool:
@@ -65,8 +67,11 @@ class TableInputs:
 
     def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Text]]:
         """The encoder, with the levels of the rows that are not skipped; and the text that has yet to be judged."""
-        levels, texts = self._levels(recipe.categorical, skipped)
-        encoder = Encoder(len(self._columns), True, recipe.features, recipe.drop_missing, self._columns, levels)
+        self.require_columns(recipe)
+        levels, texts = self._levels(recipe.declared, skipped)
+        listed = {name: found for name, found in levels.items() if name not in recipe.absorb}
+        encoder = Encoder(len(self._columns), True, recipe.features, recipe.drop_missing, self._columns, listed)
+        encoder = encoder._replace(absorbed={name: levels[name] for name in recipe.absorb} or None)
         if recipe.features:
             numeric = (name for name in self._columns if name not in levels)
             encoder = encoder.with_booleans([name for name in numeric if categories.holds_booleans(self._table[name])])
@@ -74,10 +79,11 @@ class TableInputs:
 
     def design(self, encoder: Encoder, skipped: np.ndarray | None, named: Sequence[tuple[str, np.ndarray]]) -> Design:
         """The columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
-        table, levels = self._table, encoder.levels or {}
+        table, levels = self._table, encoder.coded_levels()
         n_rows = self.n_rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
         columns, codes, terms, width = {}, [], [], 0
-        for name in encoder.ordered_columns() if encoder.columns else self._columns:
+        absorbed = encoder.absorbed or {}
+        for name in [*encoder.ordered_columns(), *absorbed] if encoder.columns else self._columns:
             is_coded = name in levels
             column = categories.level_codes(table[name], levels[name], skipped) if is_coded else table.numbers(name)
             if is_coded or skipped is not None:
@@ -85,7 +91,11 @@ class TableInputs:
             column = column if skipped is None else column[~skipped]
             if is_coded:
                 codes.append(column)
-                terms.append(Term(len(levels[name]), width, has_baseline=name != encoder.no_baseline))
+                terms.append(
+                    Term(
+                        len(levels[name]), None if name in absorbed else width, has_baseline=name != encoder.no_baseline
+                    )
+                )
             else:
                 columns[name] = column
             width += len(terms[-1].features) if is_coded else 1
@@ -111,7 +121,7 @@ class TableInputs:
 
     def suspects(self, encoder: Encoder, rows: Rows, row: int) -> dict[Hashable, Suspect]:
         """The evidence against the columns. `row` is one that counts."""
-        table, levels = self._table, encoder.levels or {}
+        table, levels = self._table, encoder.coded_levels()
         numeric = [name for name in self._columns if name not in levels]
         suspects = rows.large_integers(table.large_columns(numeric, row), row)
         if not table.is_series:  # which the caller chose by hand

@@ -115,13 +115,13 @@ def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "T
 
 def encode(encoder: Encoder, data: Data) -> Encoded:
     """Read the data as those were read from which the encoder was learnt."""
-    inputs, rows = _gather(data, encoder.drop_missing, encoder.levels or (), encoder.columns, encoder.targets)
+    inputs, rows = _gather(data, encoder.drop_missing, encoder.coded_levels(), encoder.columns, encoder.targets)
     return _encode(encoder, inputs, rows, {})
 
 
 def learn_and_encode(recipe: Recipe, data: Data) -> Encoded:
     """For a first chunk. Its audit is to be judged together with those of the others."""
-    inputs, rows = _gather(data, recipe.drop_missing, recipe.categorical)
+    inputs, rows = _gather(data, recipe.drop_missing, recipe.declared)
     encoder, texts = inputs.learn(recipe, rows.skipped)
     if not encoder.n_inputs:
         raise ValueError("X has no columns")
@@ -141,7 +141,7 @@ def _is_floats(value: Any) -> bool:
 def read_all(recipe: Recipe, data: Data) -> Encoded:
     """`learn_and_encode` for all of the rows, which are judged at once."""
     X, y, weights = data
-    has_options = recipe.features or recipe.drop_missing or recipe.categorical
+    has_options = recipe.features or recipe.drop_missing or recipe.categorical or recipe.absorb
     if not has_options and weights is None and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
         design = as_design(X)
         problem = Problem(design, as_matrix(real_array(y, "y"), design.shape[0]), None)

@@ -3,36 +3,62 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..errors import Message, Option
 from ..support.checks import choice
 from ..support.choices import MISSING
 from .features import FeatureMap
 
 
 class Recipe(NamedTuple):
-    """An encoder is learnt from this and the data. `categorical` maps columns to their levels, if those are given."""
+    """An encoder is learnt from this and the data.
+
+    `categorical` and `absorb` map columns to their levels, if those are given.
+    """
 
     features: FeatureMap | None = None
     drop_missing: bool = False
     categorical: Mapping[str, list[Any] | None] = {}
     intercept: bool = True
+    absorb: Mapping[str, list[Any] | None] = {}
 
     @classmethod
-    def checked(cls, features: Any = None, missing: Any = "raise", categorical: Any = None) -> "Recipe":
-        if features is None and categorical is None and missing == "raise":
+    def checked(
+        cls, features: Any = None, missing: Any = "raise", categorical: Any = None, absorb: Any = None
+    ) -> "Recipe":
+        if features is None and categorical is None and absorb is None and missing == "raise":
             return PLAIN
         if features is not None and not isinstance(features, FeatureMap):
             raise TypeError(f"features must be a Polynomial or a GaussianBasis, not {features!r:.60}")
         recipe = cls(features, choice(missing, "missing", MISSING) == "drop")
-        if categorical is None:
+        if categorical is None and absorb is None:
             return recipe
         from .categories import declared_levels
 
-        return recipe._replace(categorical=declared_levels(categorical))
+        recipe = recipe._replace(categorical=declared_levels(categorical), absorb=declared_levels(absorb, "absorb"))
+        for name in recipe.absorb:
+            if name in recipe.categorical:
+                options = Message(Option("categorical"), ", which lists its levels, and ", Option("absorb"))
+                raise ValueError(Message(f"Column {name!r} is in both ", options, ", which does not. Choose one"))
+        return recipe.for_model(intercept=True) if recipe.absorb else recipe
+
+    @property
+    def declared(self) -> Mapping[str, list[Any] | None]:
+        """The columns of both options."""
+        return {**self.categorical, **self.absorb}
+
+    def with_levels(self, levels: Mapping[str, list[Any]]) -> "Recipe":
+        """With the levels that a survey found. A column that is not absorbed is listed."""
+        listed = {name: found for name, found in levels.items() if name not in self.absorb}
+        absorb = {name: levels.get(name, given) for name, given in self.absorb.items()}
+        return self._replace(categorical={**self.categorical, **listed}, absorb=absorb)
 
     def for_model(self, intercept: bool) -> "Recipe":
-        """An intercept takes the place of a feature map's constant, and of one level of each categorical."""
-        if not intercept:
-            return Recipe(self.features, self.drop_missing, self.categorical, intercept=False)
+        """An intercept takes the place of a feature map's constant, and of one level of each categorical.
+
+        So does an absorbed column.
+        """
+        if not (intercept or self.absorb):
+            return self._replace(intercept=False)
         return self._replace(features=self.features.beside_intercept()) if self.features else self
 
 

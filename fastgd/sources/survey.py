@@ -25,13 +25,14 @@ def needs_survey(recipe: Recipe, sample: Data) -> bool:
     """Whether a table with this sample's dtypes has categorical columns of unknown levels."""
     table = Table(sample.X)
     inputs = TableInputs(table, input_columns(table, named_columns(sample.y) + named_columns(sample.weights)))
-    return not all(recipe.categorical.get(name) for name in inputs.categorical_columns(recipe.categorical))
+    inputs.require_columns(recipe)
+    return not all(recipe.declared.get(name) for name in inputs.categorical_columns(recipe.declared))
 
 
 def survey(recipe: Recipe, chunk: Data) -> Survey:
     encoded, table = learn_and_encode(recipe._replace(features=None), chunk), Table(chunk.X)
-    levels = encoded.encoder.levels or {}
-    orders = {name: recipe.categorical.get(name) or categories.declared_order(table[name]) for name in levels}
+    levels = encoded.encoder.coded_levels()
+    orders = {name: recipe.declared.get(name) or categories.declared_order(table[name]) for name in levels}
     return Survey(levels, orders, encoded.audit)
 
 
