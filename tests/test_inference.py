@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from oracles import EXACT, problem, with_ones
 
 import fastgd
+from fastgd.solvers import costs
+from fastgd.solvers.route import Route, forcing
 
 ROUTES = [{"method": method} for method in EXACT] + [{"method": "gd", "lr": "auto", "scale": "standard", "tol": 1e-10}]
 
@@ -104,3 +106,107 @@ def test_the_weights_of_new_rows_follow_the_rules_of_a_fit(rng):
 
 def test_a_row_of_zero_weight_adds_nothing_to_the_cost():
     assert fastgd.cost([1, 2, 1e308], [3, 5, 0], [1, 3], sample_weight=[1, 1, 0]) == pytest.approx(5 / 4)
+
+
+@pytest.mark.parametrize("d", [100, 101, 300, 301])
+@pytest.mark.parametrize("correlation", [0, 0.999])
+def test_many_columns_in_any_units(rng, d, correlation):
+    X = rng.normal(size=(700, d)) * np.sqrt(1 - correlation) + rng.normal(size=(700, 1)) * np.sqrt(correlation)
+    y, units = rng.normal(size=700), 10.0 ** rng.integers(-100, 100, d)
+    fit = fastgd.fit(X * units, y, method="qr")
+    assert_allclose(fit.stderr * np.r_[1, units], sm.OLS(y, with_ones(X)).fit().bse, rtol=1e-9)
+    assert_allclose(fit.condition, np.linalg.cond((X - X.mean(0)) / X.std(0)), rtol=1e-3)
+
+
+@pytest.mark.parametrize("extra", ["constant", "copy"])
+def test_the_bread_inverts_the_gram_matrix_of_the_basic_columns(rng, extra):
+    X, y = problem(rng, k=2)
+    X = np.c_[np.full(len(X), 3.0) if extra == "constant" else X[:, 1], X]
+    fit = fastgd.fit(X, y)
+    ((targets, basic, inverse),) = fit.geometry.breads()
+    centred = (X - X.mean(0))[:, basic]
+    assert (targets.tolist(), len(basic)) == ([0, 1], 3)
+    assert_allclose(inverse @ inverse.T, np.linalg.inv(centred.T @ centred))
+    assert_allclose(fit.stderr[-1, 0], sm.OLS(y[:, 0], with_ones(X[:, 1:])).fit().bse[-1])
+    assert np.isnan(fit.stderr[1]).all()
+
+
+@pytest.fixture
+def panel(rng):
+    """Workers and firms in three connected sets."""
+    region = rng.integers(0, 3, 600)
+    worker, firm = rng.integers(0, 10, 600) + 10 * region, rng.integers(0, 2, 600) + 2 * region
+    table = pd.DataFrame({"worker": worker, "kind": rng.choice(["a", "b", "c"], 600), "firm": firm})
+    table["x"] = rng.normal(size=600) + worker / 10
+    return table.assign(y=table.x + np.sin(worker) + firm + rng.normal(size=600), w=rng.uniform(0.5, 3, 600))
+
+
+def dummy_regression(table, columns):
+    """The coefficients are those of the columns' features, in order, and then the constant's."""
+    coded = table[columns].astype(dict.fromkeys({"worker", "kind", "firm"} & set(columns), "category"))
+    parts = [pd.get_dummies(coded[[column]], drop_first=True, dtype=float) for column in columns]
+    return sm.WLS(table.y, pd.concat(parts, axis=1).assign(constant=1.0), table.w).fit()
+
+
+@pytest.mark.parametrize("absorb", [["worker"], ["worker", "firm"]], ids=str)
+def test_absorbed_columns_agree_with_the_dummy_regression(panel, absorb):
+    fit = fastgd.fit(panel[["kind", "x", *absorb, "y", "w"]], "y", sample_weight="w", absorb=absorb)
+    peer, alone = dummy_regression(panel, ["kind", "x", *absorb]), dummy_regression(panel, absorb)
+    assert_allclose([fit.theta, fit.stderr, fit.pvalues], [peer.params[:3], peer.bse[:3], peer.pvalues[:3]])
+    assert_allclose([fit.r2, fit.adjusted_r2, fit.dof], [peer.rsquared, peer.rsquared_adj, peer.df_resid])
+    assert_allclose([fit.within_r2, fit.to_dict()["within_r2"]], 1 - peer.ssr / alone.ssr)
+    from_levels = sum(panel[column].map(dict(fit.effects[column])) for column in absorb)
+    assert_allclose(from_levels + peer.model.exog[:, :3] @ fit.coef, peer.fittedvalues)
+    assert fit.collinear == ()
+    assert "Absorbing worker (30 levels)" in fit.summary()
+    assert fit.to_dict()["absorbed"] == panel[absorb].nunique().to_dict()
+    with pytest.raises(TypeError):
+        fit.effects["worker"][0] = 1.0
+    with pytest.raises(ValueError, match=r"no intervals.*absorbed"):
+        fit.predict(panel, interval="confidence")
+
+
+def test_without_absorbed_columns_there_are_no_effects(rng):
+    fit = fastgd.fit(*problem(rng))
+    assert (fit.effects, fit.within_r2) == ({}, None)
+
+
+def test_absorbed_columns_alone(panel):
+    fit = fastgd.fit(panel[["worker", "y", "w"]], ["y", "w"], absorb="worker")
+    assert_allclose(list(fit.effects["worker"].values()), panel.groupby("worker")[["y", "w"]].mean())
+    assert (fit.rank, fit.stderr.shape) == (30, (0, 2))
+    assert "Fit of w" in fit.summary()
+
+
+def test_a_worker_effect_plus_a_firm_effect_is_collinear(panel):
+    table = panel.drop(columns="kind").assign(both=np.cos(panel.worker) + np.sqrt(panel.firm))
+    fit = fastgd.fit(table, "y", sample_weight="w", absorb=["worker", "firm"])
+    peer = dummy_regression(panel, ["x", "worker", "firm"])
+    assert (fit.collinear, fit.dof) == (("both",), peer.df_resid)
+    assert_allclose(fit.stderr, [peer.bse["x"], np.nan])
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_levels_without_a_factor_leave_the_rest_their_errors(panel, monkeypatch, fit_intercept):
+    monkeypatch.setattr(costs, "MOST_FACTORED_LEVELS", 5)
+    table, options = panel[["kind", "worker", "x", "y", "w"]], {"sample_weight": "w", "categorical": ["kind", "worker"]}
+    with forcing(Route.CODED):
+        fit = fastgd.fit(table, "y", fit_intercept=fit_intercept, **options)
+        wider = fastgd.fit(table.assign(age=np.sqrt(table.worker)), "y", **options)
+    peer = dummy_regression(panel, ["kind", "worker", "x"])
+    kinds = peer.bse[:2] if fit_intercept else [np.nan] * 2
+    assert_allclose(fit.stderr, [np.nan, *kinds, *[np.nan] * 29, peer.bse["x"]])
+    assert_allclose([fit.r2, fit.adjusted_r2, fit.dof], [peer.rsquared, peer.rsquared_adj, peer.df_resid])
+    assert fit.collinear == ()
+    assert "No standard errors for 29 levels of worker" in fit.summary()
+    assert wider.collinear == (*(f"worker={level}" for level in range(1, 30)), "age")
+    assert "not determined by the data: 29 levels of worker, age." in wider.summary()
+
+
+@pytest.mark.parametrize(("n_columns", "n_levels", "n_lines"), [(1, 21, 20), (1, 22, 1), (1, 3000, 1), (55, 21, 1100)])
+def test_the_summary_shows_numeric_columns_after_any_number_of_levels(rng, n_columns, n_levels, n_lines):
+    table = pd.DataFrame({f"g{j}": rng.permutation(6000) % n_levels for j in range(n_columns)})
+    fit = fastgd.fit(table.assign(x=rng.normal(size=6000)), rng.normal(size=6000), categorical=list(table))
+    _heading, _intercept, *levels, numeric = fit.summary().split("\n\n")[1].splitlines()
+    assert len(levels) == n_lines
+    assert numeric.split()[:3] == ["x", f"{fit.coef[-1]:.6g}", f"{fit.stderr[-1]:.4g}"]

@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import problem
 
 import fastgd
+from fastgd.solvers import costs
+from fastgd.solvers.route import Route, forcing
 
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSION_1 = FIXTURES / "version1.json"
@@ -49,13 +51,58 @@ def test_round_trip_bit_for_bit(rng, tmp_path, options, y):
         assert_array_equal(ours, theirs, strict=True)
 
 
-def test_every_field_in_memory_is_saved(rng, tmp_path):
-    def unpacked(value):
-        if hasattr(value, "_asdict") or hasattr(value, "factor"):
-            fields = value._asdict() if isinstance(value, tuple) else value.fields()
-            return {name: unpacked(field) for name, field in fields.items()}
-        return value
+def eliminating_fit(rng, monkeypatch, absorb):
+    """Shops have no factor. Workers and firms form two connected sets, and one shop lies in the second alone."""
+    monkeypatch.setattr(costs, "MOST_FACTORED_LEVELS", 0)
+    region = np.arange(80) % 2
+    table = pd.DataFrame(rng.normal(size=(80, 3)), columns=["a", "y", "z"])
+    table = table.assign(worker=rng.integers(0, 5, 80) + 5 * region, firm=rng.integers(0, 3, 80) + 3 * region)
+    table["shop"] = np.where(region, "r", rng.choice(["p", "q"], 80))
+    with forcing(Route.CODED):
+        return table, fastgd.fit(table, ["y", "z"], **{"absorb" if absorb else "categorical": ["worker", "firm"]})
 
+
+def unpacked(value):
+    if isinstance(value, list):
+        return [unpacked(item) for item in value]
+    if hasattr(value, "_asdict") or hasattr(value, "factor"):
+        fields = value._asdict() if isinstance(value, tuple) else value.fields()
+        return {name: unpacked(field) for name, field in fields.items()}
+    return value
+
+
+@pytest.mark.parametrize("absorb", [False, True])
+def test_eliminated_terms_are_saved(rng, monkeypatch, tmp_path, absorb):
+    table, fit = eliminating_fit(rng, monkeypatch, absorb)
+    fit.save(tmp_path / "fit.json")
+    loaded = fastgd.load(tmp_path / "fit.json")
+    assert fit.record.solution.eliminated.open.size
+    np.testing.assert_equal(unpacked(loaded.record), unpacked(fit.record))
+    assert_array_equal(loaded.predict(table), fit.predict(table))
+    assert (loaded.summary(), loaded.to_dict()) == (fit.summary(), fit.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("covered", 0), 3),
+        (("open", 0), 3),
+        (("rank",), 99),
+        (("absorbed",), None),
+        (("absorbed", "weights", 1), [0.0] * 6),
+        (("absorbed", "links", 0, "second"), 2),
+        (("absorbed", "links", 0, "first_sets", 0), 16),
+    ],
+    ids=str,
+)
+def test_eliminated_terms_out_of_range(rng, monkeypatch, tmp_path, path, value):
+    eliminating_fit(rng, monkeypatch, absorb=True)[1].save(tmp_path / "sound.json")
+    document = json.loads((tmp_path / "sound.json").read_text())
+    with pytest.raises(ValueError, match=f"is damaged: .*eliminated.{path[0]}"):
+        load_with(document, tmp_path, ("solution", "eliminated", *path), setting(value))
+
+
+def test_every_field_in_memory_is_saved(rng, tmp_path):
     fit = full_fit(rng, fastgd.Polynomial(2))
     fit = fastgd.Fit(
         fit.record._replace(solution=fit.record.solution._replace(spans_constant=True, rank=3), n_dropped=4)
@@ -120,14 +167,16 @@ def wrong_values(path, value):
     is_level = "levels" in path and not isinstance(value, list | dict)
     if not is_level:
         yield 1.5 if isinstance(value, str) or value is None else "text"
-    if type(value) is int:
+    if type(value) is int and not is_level:
         yield from (-1, 1.5, True, 10**400)
     if type(value) is float:
         yield from (None, True)
     if type(value) is bool:
         yield from (0, 1)
-    if isinstance(value, list):
-        yield from (value[:-1], value + value[-1:])
+    if isinstance(value, list) and value:
+        yield value + value[-1:]
+        if path[-1] not in ("links", "open"):  # nothing else tells how many of these there are
+            yield value[:-1]
 
 
 def load_with(document, tmp_path, path, change):
@@ -144,14 +193,16 @@ def setting(value):
     return lambda parent, key: operator.setitem(parent, key, value)
 
 
-@pytest.fixture(params=["polynomial", "gaussian", "version 1"])
-def document(request, rng, tmp_path):
+@pytest.fixture(params=["polynomial", "gaussian", "absorbed", "version 1"])
+def document(request, rng, monkeypatch, tmp_path):
     if request.param == "version 1":
         return json.loads(VERSION_1.read_text())
     fit = full_fit(rng, fastgd.Polynomial(2))
     if request.param == "gaussian":
         table = pd.DataFrame(rng.normal(size=(40, 3)), columns=["a", "b", "y"])
         fit = fastgd.fit(table, "y", features=fastgd.GaussianBasis([[0, 1], [1, 0]], 2.0, height=1.0))
+    if request.param == "absorbed":
+        _, fit = eliminating_fit(rng, monkeypatch, absorb=True)
     fit.save(tmp_path / "sound.json")
     return json.loads((tmp_path / "sound.json").read_text())
 
@@ -162,7 +213,9 @@ def test_a_wrong_value_in_any_field_is_named(document, tmp_path):
         names = [key for key in path if isinstance(key, str)]
         field = "levels" if "levels" in names else names[-1]
         # Of two fields that disagree, either may be the wrong one.
-        named = {"table": "moments", "mean": "moments", "centers": "features"}.get(field, field)
+        named = {"table": "moments", "mean": "moments", "centers": "features", "absorbed": "(absorbed|theta)"}.get(
+            field, field
+        )
         for wrong in wrong_values(path, value):
             if wrong is None and field == "height":
                 continue

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import scipy  # its submodules load on first use
 
+from ..kernels.inverse import invert_upper
 from .summary import column_norms, fold
 
 _SIGNIFICANT = 4  # a dependency coefficient counts from this many times its uncertainty
 _CANCELLING = 100
+_MOST_COLUMNS_WITHOUT_LAPACK = 100
 
 
 class Basis:
@@ -92,6 +94,32 @@ class Basis:
         cancels = np.abs(self.dependency) @ np.abs(coef[self.free]) > _CANCELLING * reach
         coef[self.basic] = np.where(cancels, coef[self.basic], subtracted)
         return coef
+
+
+class Independent:
+    """What a `Basis` would find in an upper triangle whose columns are clearly independent, or else zero."""
+
+    def __init__(self, upper: np.ndarray, noise: np.ndarray) -> None:
+        self.noise = noise
+        (self.basic,) = upper.diagonal().nonzero()
+        self.free = self.collinear = self.basic[:0]
+        if len(self.basic) < len(upper):
+            self.free = self.collinear = np.flatnonzero(upper.diagonal() == 0)
+            upper = upper[np.ix_(self.basic, self.basic)]
+        self.dependency = np.zeros((len(self.basic), len(self.free)))
+        self.inverse = _inverse(upper)
+
+    def remainder(self, columns: np.ndarray) -> np.ndarray:
+        """What the basic columns leave unexplained of these, without the rows of zeros."""
+        return columns[self.free]
+
+
+def _inverse(upper: np.ndarray) -> np.ndarray:
+    if len(upper) > _MOST_COLUMNS_WITHOUT_LAPACK:
+        return scipy.linalg.lapack.dtrtri(upper.T, lower=True)[0].T
+    inverse = np.zeros(upper.shape)
+    invert_upper(np.ascontiguousarray(upper), inverse)
+    return inverse
 
 
 def _solve(upper: np.ndarray, right: np.ndarray, trans: str = "N") -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .geometry import Geometry
+from .geometry import Geometry, NetGeometry
 
 
 class Covariance(Protocol):
@@ -23,7 +23,7 @@ class Covariance(Protocol):
 class Classical:
     """For independent errors whose variance is inverse to the weights: σ²(XᵀWX)⁻¹."""
 
-    def __init__(self, geometry: Geometry, residual: np.ndarray, dof: int) -> None:
+    def __init__(self, geometry: Geometry | NetGeometry, residual: np.ndarray, dof: int) -> None:
         self._geometry, self.dof = geometry, dof
         self.noise = residual / math.sqrt(dof)
 

@@ -1,24 +1,28 @@
 """The result of a fit."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.design import library_of
-from ..core.solution import History, Model, Solution
+from ..core.solution import Absorbed, History, Model, Solution
 from ..errors import Message, Option, OptionName
 from ..inputs.encoder import Encoder
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
 from ..support import checks
 from .covariance import Classical
-from .geometry import Geometry
+from .effects import Effects
+from .geometry import NO_INTERVALS, Geometry, NetGeometry
 from .inference import Inference
 from .predictor import Predictor, explained, mean_square
 from .record import Record
 from .report import Report, as_dict, describe_ending, report
+from .terms import terms_of
 
 
 class Interval(NamedTuple):
@@ -31,8 +35,17 @@ class Interval(NamedTuple):
 
 def _read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
+
+
+def _carriers_of_constant(encoder: Encoder, model: Model) -> range:
+    """The features that stand in for an intercept."""
+    if encoder.no_baseline is not None:
+        runs = [term.features for term in terms_of(encoder) if term.categorical == encoder.no_baseline]
+        return range(runs[0].start, runs[-1].stop)
+    has_bias = encoder.features and encoder.features.include_bias
+    return range(1 if has_bias and not (model.intercept or encoder.absorbed) else 0)
 
 
 class Fit:
@@ -57,6 +70,11 @@ class Fit:
     @property
     def _encoder(self) -> Encoder:
         return self.record.encoder
+
+    @property
+    def _absorbed(self) -> Absorbed | None:
+        eliminated = self._solution.eliminated
+        return eliminated.absorbed if eliminated else None
 
     def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError(f"A Fit is immutable, so {name} cannot be changed")
@@ -115,6 +133,16 @@ class Fit:
     def levels(self) -> dict[str, tuple[Any, ...]]:
         """The levels of each one-hot encoded column; the first is the baseline."""
         return {name: tuple(values) for name, values in (self._encoder.levels or {}).items()}
+
+    @cached_property
+    def effects(self) -> Mapping[str, Mapping[Any, Any]]:
+        """Absorbed column → level → value; NaN for a level of no weight. The first column carries the constant."""
+        effects = {}
+        if absorbed := self._absorbed:
+            columns = (self._encoder.absorbed or {}).items()
+            for (name, levels), values, weights in zip(columns, absorbed.effects, absorbed.weights, strict=True):
+                effects[name] = Effects(levels, self._per_target(np.where(weights[:, None] > 0, values, np.nan)))
+        return MappingProxyType(effects)
 
     @property
     def features(self) -> FeatureMap | None:
@@ -188,7 +216,7 @@ class Fit:
     @property
     def r2_is_centred(self) -> bool:
         """Whether R² is about the mean: there is an intercept, or the columns add up to a constant."""
-        return self.fit_intercept or (self._geometry or self._solution).spans_constant
+        return self.fit_intercept or (self.geometry or self._solution).spans_constant
 
     @property
     def r2(self) -> Any:
@@ -198,6 +226,15 @@ class Fit:
         return self._per_target(explained(residual, total[-len(residual) :]))
 
     @property
+    def within_r2(self) -> Any:
+        """R² of the target net of the absorbed columns; None without any."""
+        if not self._absorbed:
+            return None
+        residual, spread = self._solution.residual, self._absorbed.spread
+        varies = spread > self._solution.moments.noise[-len(residual) :]
+        return self._per_target(np.where(varies, explained(residual, spread), 1.0))
+
+    @property
     def adjusted_r2(self) -> Any:
         dof = None if self.no_inference else self.dof
         return dof and 1 - (1 - self.r2) * (self.n_rows - self.r2_is_centred) / dof
@@ -205,34 +242,41 @@ class Fit:
     # What the factor tells
 
     @cached_property
-    def _geometry(self) -> Geometry | None:
-        summary = self._solution.summary
-        return None if summary is None else Geometry(summary, self.fit_intercept)
+    def geometry(self) -> Geometry | NetGeometry | None:
+        """The part that gives rank, collinearity and the inverse factor."""
+        solution, model = self._solution, self._model
+        if solution.summary is None:
+            return None
+        if solution.eliminated is None:
+            return Geometry(solution.summary, model.intercept)
+        carriers = _carriers_of_constant(self._encoder, model)
+        return NetGeometry(solution.summary, solution.eliminated, len(solution.theta) - 1, carriers)
 
     @property
     def rank(self) -> int | None:
         """The rank of the design, counting the intercept."""
-        return self._geometry.rank if self._geometry else self._solution.rank
+        return self.geometry.rank if self.geometry else self._solution.rank
 
     @property
     def dof(self) -> int | None:
         """The residual degrees of freedom."""
-        return None if self.rank is None else self.n_rows - self.rank
+        rank = self.rank
+        return None if rank is None else self.n_rows - rank
 
     @property
     def condition(self) -> float | None:
-        """The condition number of the unit-norm columns, centred if there is an intercept."""
-        return self._geometry.condition if self._geometry else None
+        """The condition number of the unit-norm columns, centred if there is an intercept, net of any absorbed."""
+        return self.geometry.condition if self.geometry else None
 
     @property
     def singular_values(self) -> np.ndarray | None:
-        """Those of √w·X in the caller's units, centred if there is an intercept."""
-        return self._geometry.singular_values() if self._geometry else None
+        """Those of √w·X in the caller's units, centred if there is an intercept, net of any absorbed columns."""
+        return self.geometry.singular_values() if self.geometry else None
 
     @property
     def collinear(self) -> tuple[str, ...] | None:
         """The features that are constant or take part in a linear dependency."""
-        return tuple(self.feature_names[j] for j in self._geometry.collinear) if self._geometry else None
+        return tuple(self.feature_names[j] for j in self.geometry.collinear) if self.geometry else None
 
     @cached_property
     def no_inference(self) -> str | None:
@@ -241,26 +285,29 @@ class Fit:
             return Message(OptionName("ridge"), " biases the coefficients")
         if not self.converged:
             return "the run is not known to have reached the optimum"
-        if self.method == "gd" and self._geometry and not self._geometry.is_least(self._solution.residual):
+        if self.method == "gd" and self.geometry and not self.geometry.is_least(self._solution.residual):
             reason = "the run stopped short of the optimum by more than the noise allows"
             return Message(reason, "; lower ", OptionName("tol"))
-        if self.dof is not None and self.dof <= 0:
+        if (dof := self.dof) is not None and dof <= 0:
             return "no degrees of freedom are left"
-        if not self._geometry:
+        if not self.geometry:
             return Message("this route builds no factor of X; ", Option("method", "qr"), " does")
         return None
 
     @cached_property
     def inference(self) -> Inference | None:
         """The part that gives standard errors, tests and intervals."""
-        if self.no_inference or not (self._geometry and self.dof):
+        if self.no_inference or not (self.geometry and (dof := self.dof)):
             return None
-        classical = Classical(self._geometry, self._solution.residual, self.dof)
+        classical = Classical(self.geometry, self._solution.residual, dof)
         return Inference(self._solution.theta, classical, classical.noise)
 
     @property
     def stderr(self) -> np.ndarray | None:
-        """Standard errors, laid out as `theta`; NaN where collinearity leaves a coefficient undetermined."""
+        """Standard errors, laid out as `theta`; NaN where collinearity leaves a coefficient undetermined.
+
+        A categorical of thousands of levels may get none, and the intercept then has none either.
+        """
         return self._like_theta(self.inference.stderr) if self.inference else None
 
     @property
@@ -305,6 +352,8 @@ class Fit:
             return predictor.predict(X)
         if not self.inference:
             raise ValueError(Message("This fit has no intervals: ", self.no_inference or ""))
+        if self._solution.eliminated:
+            raise ValueError(NO_INTERVALS)
         rows = predictor.read(X, sample_weight)
         mean, half = predictor.mean(rows.design), self.inference.half_width(rows, interval, alpha)
         return Interval(*(predictor.shaped(values, rows) for values in (mean, mean - half, mean + half)))

@@ -1,17 +1,39 @@
 """Rank, collinearity and sampling variances, read from a summary."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.rank import Basis
-from ..core.significance import Centred, Split, split_by_target
+from ..core.rank import Basis, Independent
+from ..core.significance import Centred, split_by_target
+from ..core.solution import Eliminated
 from ..core.summary import Summary, column_norms
+from ..kernels.inverse import spread_of_parameters
+from . import condition
 
 _ESTIMABLE = 100  # how many times its rounding a row may stray from the columns' dependencies
+
+NO_INTERVALS = (
+    "This fit has no intervals: they need the standard errors of all levels, which absorbed columns and "
+    "categoricals of thousands of levels do not get"
+)
+
+AnyBasis = Basis | Independent
+
+
+class Bread(NamedTuple):
+    """For these targets, (XᵀWX)⁻¹ = inverse @ inverse.T, where X holds the `basic` features in that order.
+
+    X is centred if there is an intercept, and net of any eliminated terms. `inverse` is upper triangular.
+    """
+
+    targets: np.ndarray
+    basic: np.ndarray
+    inverse: np.ndarray
 
 
 class Geometry:
@@ -24,25 +46,38 @@ class Geometry:
         self._centred = self._summary.factor[1:, self._columns]
 
     @cached_property
-    def _splits(self) -> list[Split]:
-        return split_by_target(Centred.of(self._summary))
+    def _splits(self) -> Sequence[tuple[AnyBasis, np.ndarray]]:
+        """Each basis, with its targets."""
+        summary = self._summary
+        if summary.clearly_independent:
+            basis = Independent(self._centred, summary.moments.noise[self._columns])
+            return [(basis, np.arange(len(summary.residual)))]
+        return split_by_target(Centred.of(summary))
 
     @cached_property
-    def _basis(self) -> Basis:
+    def _basis(self) -> AnyBasis:
         """The largest."""
-        return max((split.basis for split in self._splits), key=lambda basis: len(basis.basic))
+        return max((basis for basis, _ in self._splits), key=lambda basis: len(basis.basic))
 
-    def _by_target(self, figure: Callable[[Basis], np.ndarray], length: int) -> np.ndarray:
-        values = np.empty((length, len(self._summary.residual)))
+    def breads(self) -> list[Bread]:
+        """One for each group of targets that share a basis."""
+        return [Bread(targets, basis.basic, basis.inverse) for basis, targets in self._splits]
+
+    def _by_target(self, figure: Callable[[AnyBasis], np.ndarray], length: int) -> np.ndarray:
+        values = np.empty((len(self._summary.residual), length))
         for basis, targets in self._splits:
-            values[:, targets] = figure(basis)[:, None]
-        return values
+            values[targets] = figure(basis)
+        return values.T
 
     @cached_property
     def rank(self) -> int:
         if self._summary.clearly_independent:
             return int(np.count_nonzero(self._centred.diagonal())) + self._intercept
         return len(self._basis.basic) + self._intercept
+
+    @property
+    def _has_full_rank(self) -> bool:
+        return self.rank - self._intercept == len(self._centred)
 
     @cached_property
     def spans_constant(self) -> bool:
@@ -51,10 +86,12 @@ class Geometry:
 
     @cached_property
     def condition(self) -> float:
-        if self.rank - self._intercept < len(self._centred):
+        if not self._has_full_rank:
             return math.inf
-        singular = scipy.linalg.svdvals(self._centred / self._summary.moments.centred[self._columns])
-        return float(singular[0] / singular[-1]) if len(singular) else 1.0
+        norms = self._summary.moments.centred[self._columns]
+        if len(norms) > condition.MOST_COLUMNS_FOR_SVD and self._summary.clearly_independent:
+            return condition.by_iteration(self._centred / norms, self._basis.inverse * norms[:, None])
+        return condition.by_svd(self._centred / norms)
 
     def singular_values(self) -> np.ndarray:
         return scipy.linalg.svdvals(self._centred)[: self._summary.n_rows]
@@ -62,7 +99,7 @@ class Geometry:
     @cached_property
     def collinear(self) -> list[int]:
         """The columns that take part in a dependency."""
-        return [] if math.isfinite(self.condition) else self._basis.collinear.tolist()
+        return [] if self._has_full_rank else self._basis.collinear.tolist()
 
     def is_least(self, residual: np.ndarray) -> bool:
         """Whether a solution with these residual norms lies well within a standard error of the optimum."""
@@ -73,7 +110,7 @@ class Geometry:
             least[targets] = np.hypot(least[targets], column_norms(left))
         return bool(np.all(residual <= least * (1 + max(1e-4 / summary.n_rows, 1e-12))))
 
-    def _spread(self, basis: Basis, rows: np.ndarray) -> np.ndarray:
+    def _spread(self, basis: AnyBasis, rows: np.ndarray) -> np.ndarray:
         moments = self._summary.moments
         centred, noise = rows - moments.mean[self._columns], basis.noise
         along = column_norms(centred[:, basis.basic] @ basis.inverse, axis=1)
@@ -89,13 +126,65 @@ class Geometry:
         """The standard deviation of ŷ at each row for noise of 1; NaN where the data do not determine ŷ."""
         return self._by_target(lambda basis: self._spread(basis, rows), len(rows))
 
-    def _spread_of_theta(self, basis: Basis) -> np.ndarray:
-        slopes = np.full(len(self._centred), np.nan)
-        slopes[basis.basic] = column_norms(basis.inverse, axis=1)
-        slopes[basis.collinear] = np.nan
-        return np.r_[self._spread(basis, np.zeros((1, len(slopes)))), slopes]
+    def _spread_of_theta(self, basis: AnyBasis) -> np.ndarray:
+        moments, spread = self._summary.moments, np.empty(self._summary.size)
+        inverse, basic = np.ascontiguousarray(basis.inverse), np.asarray(basis.basic, np.int64)
+        at_mean = 1 / math.sqrt(moments.weight) if self._intercept else 0.0
+        spread_of_parameters(inverse, basic, moments.mean, at_mean, spread)
+        if len(basis.free):
+            spread[1 + basis.collinear] = np.nan
+            spread[:1] = self._spread(basis, np.zeros((1, len(self._centred))))
+        return spread
 
     @cached_property
     def spread_of_theta(self) -> np.ndarray:
         """The same for the intercept and the slopes."""
         return self._by_target(self._spread_of_theta, self._summary.size)
+
+
+class NetGeometry:
+    """The same figures for a fit whose summary is net of eliminated terms, laid out for all its features.
+
+    `carriers` are the features that add up to the constant, in a model with no other. The summary is net of the
+    constant, so it cannot tell whether they are determined.
+    """
+
+    spans_constant = True
+
+    def __init__(self, summary: Summary, eliminated: Eliminated, n_features: int, carriers: range) -> None:
+        self._net, self._eliminated = Geometry(summary, intercept=True), eliminated
+        self._n_features, self._carriers = n_features, carriers
+        self._covers_all = len(eliminated.covered) == n_features
+
+    @property
+    def rank(self) -> int:
+        return self._eliminated.rank + self._net.rank - 1  # both count the constant
+
+    @property
+    def condition(self) -> float | None:
+        return self._net.condition if self._covers_all else None
+
+    def singular_values(self) -> np.ndarray | None:
+        return self._net.singular_values() if self._covers_all else None
+
+    @cached_property
+    def collinear(self) -> list[int]:
+        found = [j for j in self._eliminated.covered[self._net.collinear].tolist() if j not in self._carriers]
+        return sorted({*found, *self._eliminated.open.tolist()})
+
+    def breads(self) -> list[Bread]:
+        return [bread._replace(basic=self._eliminated.covered[bread.basic]) for bread in self._net.breads()]
+
+    def is_least(self, residual: np.ndarray) -> bool:
+        return self._net.is_least(residual)
+
+    def spread_at(self, rows: np.ndarray) -> np.ndarray:
+        raise ValueError(NO_INTERVALS)
+
+    @cached_property
+    def spread_of_theta(self) -> np.ndarray:
+        """NaN for the intercept and the eliminated levels."""
+        slopes = self._net.spread_of_theta[1:]
+        spread = np.full((1 + self._n_features, slopes.shape[1]), np.nan)
+        spread[1 + self._eliminated.covered] = slopes
+        return spread

@@ -1,5 +1,6 @@
 """A fit as text, as HTML and as JSON values, from its public attributes alone."""
 
+import bisect
 import html
 import math
 from collections.abc import Iterator
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import Message
+from .terms import Term, terms_of
 
-_MOST_TERMS = 1000
+_MOST_NUMERIC_TERMS = 1000
 _HEADINGS = "coef", "std err", "t", "p", "2.5%", "97.5%"
 _FORMATS = ".6g", ".4g", ".2f", ".3g", ".5g", ".5g"
 
@@ -31,53 +33,92 @@ def describe_ending(fit: Any) -> str:
     return f"{fit.n_iter} steps, {ending}"
 
 
-def _heading(fit: Any, t: int) -> Iterator[str]:
-    rows = f"{fit.n_rows} rows" + (f" ({fit.n_dropped} more dropped for missing values)" if fit.n_dropped else "")
-    route = [
-        fit.method,
-        fit.engine and f"{fit.engine} engine",
-        None if fit.n_iter is None else describe_ending(fit),
-    ]
-    yield f"Fit of {_printable(fit.target_names[t])} on {rows}, by {', '.join(filter(None, route))}"
-    figures = {"R²" if fit.r2_is_centred else "R² about zero": fit.r2, "adjusted R²": fit.adjusted_r2, "MSE": fit.mse}
-    shown = [
-        f"{name} {np.atleast_1d(value)[t]:{'.6g' if name == 'MSE' else '.6f'}}"
-        for name, value in figures.items()
-        if value is not None
-    ]
-    shown += [f"ridge {fit.ridge:g}"] * bool(fit.ridge)
-    shown += [f"rank {fit.rank} of {len(fit.theta)}"] * (fit.rank is not None)
-    shown += [f"condition {fit.condition:.3g}"] if fit.condition is not None and math.isfinite(fit.condition) else []
-    yield ", ".join(shown)
-
-
 def _printable(name: str) -> str:
     return name if name.isprintable() else repr(name)
 
 
-def _table(fit: Any, t: int) -> list[list[str]]:
+def _count_of_levels(count: int) -> str:
+    return "1 level" if count == 1 else f"{count} levels"
+
+
+def _design_figures(fit: Any) -> Iterator[str]:
+    if fit.ridge:
+        yield f"ridge {fit.ridge:g}"
+    if fit.rank is not None:
+        yield f"rank {fit.rank} with the absorbed levels" if fit.effects else f"rank {fit.rank} of {len(fit.theta)}"
+    if fit.condition is not None and math.isfinite(fit.condition):
+        yield f"condition {fit.condition:.3g}"
+
+
+def _headings(fit: Any) -> Iterator[list[str]]:
+    """The lines above each target's table."""
+    rows = f"{fit.n_rows} rows" + (f" ({fit.n_dropped} more dropped for missing values)" if fit.n_dropped else "")
+    steps = [fit.method, fit.engine and f"{fit.engine} engine", None if fit.n_iter is None else describe_ending(fit)]
+    route = ", ".join(filter(None, steps))
+    absorbed = [f"{_printable(name)} ({_count_of_levels(len(levels))})" for name, levels in fit.effects.items()]
+    absorbing = [f"Absorbing {', '.join(absorbed)}"] if absorbed else []
+    candidates = [
+        ("R²" if fit.r2_is_centred else "R² about zero", fit.r2, ".6f"),
+        ("adjusted R²", fit.adjusted_r2, ".6f"),
+        ("within R²", fit.within_r2, ".6f"),
+        ("MSE", fit.mse, ".6g"),
+    ]
+    figures = [(name, np.atleast_1d(values), spec) for name, values, spec in candidates if values is not None]
+    shared = list(_design_figures(fit))
+    for t, target in enumerate(fit.target_names):
+        own = [f"{name} {values[t]:{spec}}" for name, values, spec in figures]
+        yield [f"Fit of {_printable(target)} on {rows}, by {route}", *absorbing, ", ".join(own + shared)]
+
+
+def _shown(terms: list[Term]) -> list[Term]:
+    """Levels do not count towards the limit, so that they never push a numeric column out."""
+    numeric = [place for place, term in enumerate(terms) if term.categorical is None]
+    return terms[: numeric[_MOST_NUMERIC_TERMS]] if len(numeric) > _MOST_NUMERIC_TERMS else terms
+
+
+def _cells(values: list[float]) -> list[str]:
+    return ["-" if math.isnan(value) else format(value, spec) for value, spec in zip(values, _FORMATS, strict=False)]
+
+
+def _tables(fit: Any, terms: list[Term]) -> Iterator[list[list[str]]]:
+    """One for each target."""
     columns = [fit.theta]
     if not fit.no_inference:
         columns += [fit.stderr, fit.tvalues, fit.pvalues, *np.moveaxis(fit.conf_int(), -1, 0)]
-    values = np.array([column.reshape(len(column), -1)[:_MOST_TERMS, t] for column in columns]).T
-    names = ("(intercept)",) * fit.fit_intercept + fit.feature_names
-    rows = [
-        [
-            _printable(name),
-            *("-" if math.isnan(value) else format(value, spec) for value, spec in zip(row, _FORMATS, strict=False)),
-        ]
-        for name, row in zip(names, values, strict=False)
-    ]
-    return [["", *_HEADINGS[: len(columns)]], *rows]
+    if fit.fit_intercept:
+        terms = [Term("(intercept)", range(-1, 0)), *terms]  # it stands just before the features
+    places = [fit.fit_intercept + term.features.start for term in terms]
+    shape = len(places), len(fit.target_names)
+    for values in np.array([column[places].reshape(shape) for column in columns]).T:
+        table = [["", *_HEADINGS[: len(columns)]]]
+        for term, row in zip(terms, values.tolist(), strict=True):
+            if term.is_folded:
+                table.append([f"{_printable(term.name)} ({len(term.features)} slopes)", *["…"] * len(row)])
+            else:
+                table.append([_printable(term.name), *_cells(row)])
+        yield table
 
 
-def _notes(fit: Any) -> Iterator[str]:
-    if len(fit.theta) > _MOST_TERMS:
-        yield f"Only the first {_MOST_TERMS} of {len(fit.theta)} terms are shown."
-    if fit.collinear:
-        yield f"Collinear or constant, so not determined by the data: {', '.join(map(_printable, fit.collinear))}."
+def _named(features: list[int], terms: list[Term]) -> Iterator[str]:
+    """These features, which are sorted. Those of a folded term are counted."""
+    for term in terms:
+        count = bisect.bisect_left(features, term.features.stop) - bisect.bisect_left(features, term.features.start)
+        if count:
+            yield f"{_count_of_levels(count)} of {_printable(term.name)}" if term.is_folded else _printable(term.name)
+
+
+def _notes(fit: Any, terms: list[Term], shown: list[Term]) -> Iterator[str]:
+    if len(shown) < len(terms):
+        yield f"Only the first {fit.fit_intercept + shown[-1].features.stop} of {len(fit.theta)} terms are shown."
+    if fit.geometry and (collinear := fit.geometry.collinear):
+        yield f"Collinear or constant, so not determined by the data: {', '.join(_named(collinear, terms))}."
+    eliminated = fit.record.solution.eliminated
     if fit.no_inference:
         yield Message("No standard errors: ", fit.no_inference, ".")
+    elif eliminated and len(eliminated.covered) < len(fit.coef):
+        left_out = np.delete(np.arange(len(fit.coef)), eliminated.covered).tolist()
+        constant = "" if fit.effects else ", or for the intercept" if fit.fit_intercept else ", or for a constant term"
+        yield f"No standard errors for {', '.join(_named(left_out, terms))}{constant}: there are too many levels."
 
 
 def _as_text(table: list[list[str]]) -> Iterator[str]:
@@ -95,11 +136,12 @@ def _as_html(table: list[list[str]]) -> str:
 
 def report(fit: Any) -> Report:
     text, markup = [], []
-    for t in range(len(fit.target_names)):
-        heading, table = list(_heading(fit, t)), _table(fit, t)
+    terms = terms_of(fit.record.encoder)
+    shown = _shown(terms)
+    for heading, table in zip(_headings(fit), _tables(fit, shown), strict=True):
         text += ["\n".join(heading), "\n".join(_as_text(table))]
         markup += [f"<p>{'<br>'.join(map(html.escape, heading))}</p>", _as_html(table)]
-    notes = list(_notes(fit))
+    notes = list(_notes(fit, terms, shown))
     result = Report.joined("\n\n", text + notes)
     result.html = "".join(markup + [f"<p>{html.escape(note)}</p>" for note in notes])
     return result
@@ -121,6 +163,8 @@ def as_dict(fit: Any) -> dict[str, Any]:
         "targets": list(fit.target_names),
         "coef": by_name(fit.coef, fit.feature_names),
         **{name: plain(getattr(fit, name)) for name in figures.split()},
+        "within_r2": plain(fit.within_r2),
+        "absorbed": {name: len(levels) for name, levels in fit.effects.items()},
         "stderr": by_name(fit.stderr, terms),
         "pvalues": by_name(fit.pvalues, terms),
     }

@@ -26,8 +26,11 @@ def _checksum(fit: Any) -> str:
 def write(path: str | os.PathLike[str], record: Record) -> None:
     fit = encode(record)
     with replacing(path) as draft:
-        document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(fit), "fit": fit}
-        draft.write_text(json.dumps(document) + "\n", encoding="utf-8")
+        checksum = _checksum(fit)
+        # msgspec writes numbers ten times as fast, but not every name or level that json does.
+        fit["schema"] = msgspec.Raw(json.dumps(fit["schema"]))
+        document = {"format": FORMAT, "version": VERSION, "sha256": checksum, "fit": fit}
+        draft.write_bytes(msgspec.json.encode(document) + b"\n")
 
 
 def _verified_document(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...core.solution import History, Model, Solution
-from ...core.summary import Moments, Summary
+from ...core.solution import Absorbed, Eliminated, History, Links, Model, Solution
+from ...core.summary import Moments, Sizes, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
 from ..record import Record
@@ -15,6 +15,10 @@ from . import form
 
 def _floats(values: list[Any]) -> np.ndarray:
     return np.array(values, np.float64)
+
+
+def _indices(values: list[int]) -> np.ndarray:
+    return np.array(values, np.int64)
 
 
 def _features(fields: form.Polynomial | form.GaussianBasis) -> FeatureMap:
@@ -34,6 +38,7 @@ def _schema(fields: form.Schema) -> Encoder:
         targets=fields.targets,
         no_baseline=fields.no_baseline,
         booleans=fields.booleans,
+        absorbed={entry.column: entry.levels for entry in fields.absorbed} or None,
     )
 
 
@@ -58,6 +63,29 @@ def _summary(fields: form.Summary) -> Summary:
         precision=_floats(fields.precision),
         depth=fields.depth,
         gram_error=fields.gram_error,
+        sizes=Sizes(_floats(fields.sizes.centred), _floats(fields.sizes.uncentred)) if fields.sizes else None,
+    )
+
+
+def _links(fields: form.Links) -> Links:
+    return Links(fields.first, fields.second, _indices(fields.first_sets), _indices(fields.second_sets))
+
+
+def _absorbed(fields: form.Absorbed) -> Absorbed:
+    return Absorbed(
+        effects=[_floats(effects) for effects in fields.effects],
+        weights=[_floats(weights) for weights in fields.weights],
+        links=[_links(links) for links in fields.links],
+        spread=_floats(fields.spread),
+    )
+
+
+def _eliminated(fields: form.Eliminated) -> Eliminated:
+    return Eliminated(
+        rank=fields.rank,
+        covered=_indices(fields.covered),
+        open=_indices(fields.open),
+        absorbed=_absorbed(fields.absorbed) if fields.absorbed else None,
     )
 
 
@@ -78,6 +106,7 @@ def _solution(fields: form.Solution) -> Solution:
         n_iter=fields.n_iter,
         history=_history(fields.history) if fields.history else None,
         spans_constant=fields.spans_constant,
+        eliminated=_eliminated(fields.eliminated) if fields.eliminated else None,
     )
 
 

@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from ...core.solution import Solution
+from ...core.solution import Absorbed, Eliminated, Links, Solution
 from ...core.summary import Moments, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
@@ -15,6 +16,8 @@ from ..record import Record
 def _plain(value: np.ndarray | np.generic) -> Any:
     """Nested lists. JSON has no infinity, so such values are spelt out."""
     array = np.asarray(value)
+    if np.isfinite(array).all():
+        return array.tolist()
     values = array.astype(object)
     values[~np.isfinite(array)] = array[~np.isfinite(array)].astype(str).tolist()
     return values.tolist()
@@ -44,6 +47,7 @@ def _schema(schema: Encoder) -> dict[str, Any]:
         "targets": schema.targets,
         "no_baseline": schema.no_baseline,
         "booleans": schema.booleans,
+        "absorbed": [{"column": name, "levels": levels} for name, levels in (schema.absorbed or {}).items()],
     }
 
 
@@ -68,6 +72,34 @@ def _summary(summary: Summary) -> dict[str, Any]:
         "precision": summary.precision,
         "depth": summary.depth,
         "gram_error": summary.gram_error,
+        "sizes": summary.sizes and {"centred": summary.sizes.centred, "uncentred": summary.sizes.uncentred},
+    }
+
+
+def _links(links: Links) -> dict[str, Any]:
+    return {
+        "first": links.first,
+        "second": links.second,
+        "first_sets": links.first_sets,
+        "second_sets": links.second_sets,
+    }
+
+
+def _absorbed(absorbed: Absorbed) -> dict[str, Any]:
+    return {
+        "effects": absorbed.effects,
+        "weights": absorbed.weights,
+        "links": [_links(links) for links in absorbed.links],
+        "spread": absorbed.spread,
+    }
+
+
+def _eliminated(eliminated: Eliminated) -> dict[str, Any]:
+    return {
+        "rank": eliminated.rank,
+        "covered": eliminated.covered,
+        "open": eliminated.open,
+        "absorbed": eliminated.absorbed and _absorbed(eliminated.absorbed),
     }
 
 
@@ -85,6 +117,7 @@ def _solution(solution: Solution) -> dict[str, Any]:
         "n_iter": solution.n_iter,
         "history": history and {"theta": history.theta, "cost": history.cost, "step": history.step},
         "spans_constant": solution.spans_constant,
+        "eliminated": solution.eliminated and _eliminated(solution.eliminated),
     }
 
 
@@ -92,8 +125,8 @@ def encode(record: Record) -> dict[str, Any]:
     solution, model, schema, n_dropped = record
     fields = {
         "model": {"intercept": model.intercept, "ridge": model.ridge},
-        "schema": _schema(schema),
+        "schema": json.loads(json.dumps(_schema(schema), default=_plain)),  # levels may subclass str or float
         "solution": _solution(solution),
         "n_dropped": n_dropped,
     }
-    return json.loads(json.dumps(fields, default=_plain))
+    return msgspec.to_builtins(fields, enc_hook=_plain)

@@ -17,6 +17,7 @@ class _Moments(msgspec.Struct):
 
 class _Solution(msgspec.Struct):
     moments: _Moments
+    summary: dict[str, Any] | None
 
 
 class _Fit(msgspec.Struct):
@@ -30,9 +31,12 @@ def _in_format_2(fit: Any) -> dict[str, Any]:
     mean, centred, uncentred, noise = msgspec.convert(fit, _Fit).solution.moments.table
     moments = {name: value for name, value in fit["solution"]["moments"].items() if name != "table"}
     moments |= {"mean": mean, "centred": centred, "uncentred": uncentred, "noise": noise}
+    summary = fit["solution"]["summary"]
+    summary = None if summary is None else summary | {"sizes": None}
     return fit | {
-        "schema": fit["schema"] | {"no_baseline": None, "booleans": None},
-        "solution": fit["solution"] | {"moments": moments, "spans_constant": False},
+        "schema": fit["schema"] | {"no_baseline": None, "booleans": None, "absorbed": []},
+        "solution": fit["solution"]
+        | {"moments": moments, "summary": summary, "spans_constant": False, "eliminated": None},
     }
 
 
