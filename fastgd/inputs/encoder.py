@@ -3,8 +3,9 @@
 import itertools
 from typing import Any, NamedTuple
 
-from ..core.design import Design
+from ..core.design import Design, Term
 from .features import FeatureMap, Mapped
+from .levels import LevelList
 
 Levels = dict[str, list[Any]]
 
@@ -47,6 +48,18 @@ class Encoder(NamedTuple):
         """The levels of the listed columns, and then of the absorbed ones."""
         return (self.levels or {}) | (self.absorbed or {})
 
+    def coded_columns(self) -> list[str]:
+        """The columns that have codes, in the order of the design's terms."""
+        return [*(name for name in self.input_names() if name in (self.levels or ())), *(self.absorbed or ())]
+
+    def with_lookups(self) -> "Encoder":
+        """With levels that keep their lookup tables from one reading to the next."""
+
+        def kept(levels: Levels | None) -> Levels | None:
+            return levels and {name: LevelList.of(values) for name, values in levels.items()}
+
+        return self._replace(levels=kept(self.levels), absorbed=kept(self.absorbed)) if self.coded_levels() else self
+
     def _unmapped(self) -> set[str]:
         return {*(self.levels or ()), *(self.booleans or ())}
 
@@ -60,8 +73,22 @@ class Encoder(NamedTuple):
         levels = (self.levels or {})[column]
         return levels if column == self.no_baseline else levels[1:]
 
+    def _width(self, column: str) -> int:
+        levels = self.levels or {}
+        return max(len(levels[column]) - (column != self.no_baseline), 0) if column in levels else 1
+
     def n_indicators(self) -> int:
-        return sum(len(self.indicated(column)) for column in self.levels or ())
+        return sum(map(self._width, self.levels or ()))
+
+    def terms(self, n_features: int) -> list[Term]:
+        """Those of a design of this width. A feature map widens only what lies before the first of them."""
+        levels, columns, terms = self.levels or {}, self.ordered_columns(), []
+        first = n_features - sum(map(self._width, columns))
+        for name in columns:
+            if name in levels:
+                terms.append(Term(len(levels[name]), first, has_baseline=name != self.no_baseline))
+            first += self._width(name)
+        return terms + [Term(len(values), None) for values in (self.absorbed or {}).values()]
 
     def _names_of(self, columns: list[str]) -> list[str]:
         levels = self.levels or {}

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.design import Coded, Dense, Design, Term
+from ..core.design import Design
 from ..errors import Message, OptionName
-from ..support.checks import require_complete
 from . import categories
 from .audit import Suspect
 from .encoder import Encoder
+from .keys import is_category
 from .leaks import EchoedTarget, RowIndex, may_be_index
+from .levels import LevelList
+from .named import design_of, for_each_column
 from .recipe import Recipe
 from .rows import Rows
 from .table import Table
@@ -52,17 +54,17 @@ class TableInputs:
     def _levels(
         self, declared: Mapping[str, list[Any] | None], skipped: np.ndarray | None
     ) -> tuple[dict[str, list[Any]], dict[str, Text]]:
-        levels, texts = {}, {}
-        for name in self.categorical_columns(declared):
-            series = self._table[name]
-            if name in declared or categories.is_category(series):
-                kept = series if skipped is None else series[np.flatnonzero(~skipped)]
-                levels[name] = declared.get(name) or categories.found_levels(kept)
-                continue
-            texts[name] = found = categories.read_text(series, skipped)
-            if found.has_too_many_levels:  # before they are encoded
-                found.require_categories(name)
-            levels[name] = categories.in_order(found.first_rows)
+        table, names = self._table, self.categorical_columns(declared)
+        unknown = [name for name in names if not declared.get(name)]
+        columns = for_each_column(lambda name: table.distinct(name, skipped), unknown, self.n_rows)
+        levels: dict[str, list[Any]] = {}
+        texts = {}
+        for name in names:
+            if name not in declared and not is_category(table[name]):
+                texts[name] = text = categories.text_of(columns[name])
+                if text.has_too_many_levels:  # before they are encoded
+                    text.require_categories(name)
+            levels[name] = LevelList.of(declared.get(name) or columns[name].levels())
         return levels, texts
 
     def learn(self, recipe: Recipe, skipped: np.ndarray | None) -> tuple[Encoder, dict[str, Text]]:
@@ -78,31 +80,9 @@ class TableInputs:
         return encoder if recipe.intercept else encoder.without_intercept(), texts
 
     def design(self, encoder: Encoder, skipped: np.ndarray | None, named: Sequence[tuple[str, np.ndarray]]) -> Design:
-        """The columns, encoded, without the skipped rows. Missing numbers are found later, in passing."""
-        table, levels = self._table, encoder.coded_levels()
-        n_rows = self.n_rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
-        columns, codes, terms, width = {}, [], [], 0
-        absorbed = encoder.absorbed or {}
-        for name in [*encoder.ordered_columns(), *absorbed] if encoder.columns else self._columns:
-            is_coded = name in levels
-            column = categories.level_codes(table[name], levels[name], skipped) if is_coded else table.numbers(name)
-            if is_coded or skipped is not None:
-                require_complete(column, name, allow_missing=encoder.drop_missing)
-            column = column if skipped is None else column[~skipped]
-            if is_coded:
-                codes.append(column)
-                terms.append(
-                    Term(
-                        len(levels[name]), None if name in absorbed else width, has_baseline=name != encoder.no_baseline
-                    )
-                )
-            else:
-                columns[name] = column
-            width += len(terms[-1].features) if is_coded else 1
-        design: Design = Dense([column[:, None] for column in columns.values()], n_rows)
-        if terms:
-            design = Coded(design, np.array(codes, np.int32), terms)
-        return (design if encoder.columns else encoder.by_position(design)).with_named([*columns.items(), *named])
+        self._table.require(self._columns)
+        names = encoder.ordered_columns() if encoder.columns else self._columns
+        return design_of(self._table, names, encoder, skipped).with_named(named)
 
     def _echoed_targets(self, inputs: list[str], rows: Rows, row: int) -> dict[Hashable, Suspect]:
         """The inputs that a target follows."""

@@ -1,16 +1,19 @@
 """Read the rows that a fit is to predict."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.design import Design, library_of
 from ..support.checks import masked_as_nan, positive_weights, real_array, require_finite
-from .beside import read_beside
+from .beside import named_columns, read_beside
 from .encoder import Encoder
 from .foreign import as_native, is_table
 from .from_array import ArrayInputs
-from .reading import in_memory, table_inputs, table_of
+from .from_dict import DictColumns
+from .named import NamedColumns, design_of
+from .reading import in_memory, table_of
 
 _UNIT_WEIGHT = np.ones(1)
 
@@ -55,14 +58,38 @@ def _weights(X: Any, table: Any, value: Any, drop_missing: bool) -> np.ndarray:
     return weights[:, 0] if weights.shape[1:] == (1,) else weights
 
 
-def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None) -> NewRows:
-    X, is_single = _as_rows(encoder, X)
+def _named(encoder: Encoder, X: Any) -> tuple[NamedColumns | None, list[str]]:
+    """X as a table, if it is one, and its inputs in the order of the design."""
     table = None if type(X) is np.ndarray else table_of(X, encoder.columns, (encoder.columns or ["x0"])[0])
-    inputs = table_inputs(table, encoder.columns) if table else ArrayInputs(X, encoder.drop_missing)
-    skipped = inputs.incomplete() if encoder.drop_missing else None
-    skipped = skipped if skipped is not None and skipped.any() else None
+    if table is None:
+        return None, []
+    from .from_table import input_columns
+
+    table.require(encoder.columns or ())
+    return table, encoder.ordered_columns() if encoder.columns else input_columns(table, ())
+
+
+def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None, allow_unseen: bool = False) -> NewRows:
+    table: NamedColumns | None
+    if type(X) is not np.ndarray and isinstance(X, Mapping):
+        encoder = encoder._replace(columns=encoder.input_names())
+        table = DictColumns(X, encoder.input_names() + named_columns(sample_weight))
+        X, is_single, names = table.indexed, table.is_single, encoder.ordered_columns()
+    else:
+        X, is_single = _as_rows(encoder, X)
+        table, names = _named(encoder, X)
+    skipped = None
+    if table:
+        if encoder.drop_missing and (incomplete := table.incomplete(encoder.columns or names)).any():
+            skipped = incomplete
+        n_rows, design = table.n_rows, design_of(table, names, encoder, skipped, allow_unseen)
+    else:
+        array = ArrayInputs(X, encoder.drop_missing)
+        if encoder.drop_missing and (incomplete := array.incomplete()).any():
+            skipped = incomplete
+        n_rows, design = array.n_rows, array.design(encoder, skipped, ())
     weights = _UNIT_WEIGHT
     if sample_weight is not None:
-        weights = positive_weights(_weights(X, table, sample_weight, encoder.drop_missing), inputs.n_rows)
+        weights = positive_weights(_weights(X, table, sample_weight, encoder.drop_missing), n_rows)
         weights = weights if skipped is None else weights[~skipped]
-    return NewRows(encoder.mapped(inputs.design(encoder, skipped, ())), weights, skipped, is_single)
+    return NewRows(encoder.mapped(design), weights, skipped, is_single)

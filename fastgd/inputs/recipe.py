@@ -7,6 +7,7 @@ from ..errors import Message, Option
 from ..support.checks import choice
 from ..support.choices import MISSING
 from .features import FeatureMap
+from .levels import LevelList
 
 
 class Recipe(NamedTuple):
@@ -48,6 +49,7 @@ class Recipe(NamedTuple):
 
     def with_levels(self, levels: Mapping[str, list[Any]]) -> "Recipe":
         """With the levels that a survey found. A column that is not absorbed is listed."""
+        levels = {name: LevelList.of(found) for name, found in levels.items()}
         listed = {name: found for name, found in levels.items() if name not in self.absorb}
         absorb = {name: levels.get(name, given) for name, given in self.absorb.items()}
         return self._replace(categorical={**self.categorical, **listed}, absorb=absorb)

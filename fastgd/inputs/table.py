@@ -10,10 +10,11 @@ from ..errors import BadRowError
 from ..support.checks import real_array
 from ..support.names import matching
 from . import categories, text
+from .distinct import Distinct
 from .integers import LARGE
+from .keys import WIDER_THAN_NUMPY, absent_rows, keyed
 
-_WIDER_THAN_NUMPY = nw.Int128, nw.UInt128
-_MAY_BE_LARGE = nw.Int64, nw.UInt64, *_WIDER_THAN_NUMPY, nw.Decimal, nw.Object
+_MAY_BE_LARGE = nw.Int64, nw.UInt64, *WIDER_THAN_NUMPY, nw.Decimal, nw.Object
 
 
 def _computable(series: nw.Series[Any]) -> nw.Series[Any]:
@@ -46,6 +47,7 @@ class Table:
         columns = [frame] if isinstance(frame, nw.Series) else frame.iter_columns()
         self.columns: dict[str, nw.Series[Any]] = {}
         self._dtypes, self._numbers = {}, dict[str, np.ndarray]()
+        self._distinct: dict[str, tuple[np.ndarray | None, Distinct]] = {}
         for series in columns:
             name = unnamed if self.is_series and series.name in (None, "") else str(series.name)
             if name in self.columns:
@@ -59,9 +61,13 @@ class Table:
         self.columns = {new_names.get(name, name): series for name, series in self.columns.items()}
         self._dtypes = {new_names.get(name, name): dtype for name, dtype in self._dtypes.items()}
 
+    def require(self, names: Sequence[str]) -> None:
+        for name in names:
+            if name not in self.columns:
+                raise ValueError(f"The table has no column {name!r}. It has {', '.join(map(repr, self.columns)):.300}")
+
     def __getitem__(self, name: str) -> nw.Series[Any]:
-        if name not in self.columns:
-            raise ValueError(f"The table has no column {name!r}. It has {', '.join(map(repr, self.columns)):.300}")
+        self.require([name])
         return self.columns[name]
 
     def numbers(self, name: str) -> np.ndarray:
@@ -70,20 +76,25 @@ class Table:
             self._numbers[name] = self._as_numbers(name)
         return self._numbers[name]
 
+    def distinct(self, name: str, skipped: np.ndarray | None = None) -> Distinct:
+        """A categorical column. It is kept, as learning its levels is followed by encoding it."""
+        if name not in self._distinct or self._distinct[name][0] is not skipped:
+            self._distinct[name] = skipped, Distinct(keyed(self[name]), skipped)
+        return self._distinct[name][1]
+
     def _bad_cell(self, name: str, problem: str, remedy: str) -> BadRowError:
-        present = np.flatnonzero(~categories.absent_rows(self[name]))
-        return text.bad_cell(name, categories.first_rows(self[name], present), problem, remedy)
+        return text.bad_cell(name, self.distinct(name).by_first_row(), problem, remedy)
 
     def _as_numbers(self, name: str) -> np.ndarray:
         series, dtype = self[name], self._dtypes[name]
-        is_whole = dtype.is_integer() and dtype not in _WIDER_THAN_NUMPY
+        is_whole = dtype.is_integer() and dtype not in WIDER_THAN_NUMPY
         if dtype.is_float() or ((is_whole or dtype == nw.Boolean) and not series.null_count()):
             return real_array(series.to_numpy(), name)
         if is_whole:  # Arrow refuses a cast that rounds
-            return np.where(categories.absent_rows(series), np.nan, series.fill_null(0).to_numpy())
+            return np.where(absent_rows(series), np.nan, series.fill_null(0).to_numpy())
         if dtype.is_numeric() or dtype == nw.Boolean:
             return real_array(series.cast(nw.Float64).to_numpy(), name)
-        absent = categories.absent_rows(series)
+        absent = absent_rows(series)
         if dtype.is_temporal() and not absent.all():
             remedy = "Convert them to numbers, such as days from a start, or drop the column"
             raise self._bad_cell(name, "holds dates or durations", remedy)
@@ -107,7 +118,7 @@ class Table:
         """Which rows miss a value in any of these columns."""
         rows = np.zeros(self.n_rows, dtype=bool)
         for name in names:
-            rows |= categories.absent_rows(self[name])
+            rows |= absent_rows(self[name])
         return rows
 
     def holds_levels(self, name: str) -> bool:

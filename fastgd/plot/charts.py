@@ -30,7 +30,7 @@ def _observed(fit: Fit, X: Any, y: Any, mapped: bool = True) -> Any:
 def scatter_for_curve(fit: Fit, X: Any, y: Any, ax: Any) -> tuple[Any, np.ndarray]:
     """Draw the data of a fit of one input. Returns the axes and the x values for a curve."""
     problem = _observed(fit, X, y, mapped=False)
-    if problem.n_features != 1 or fit.levels:
+    if problem.n_features != 1 or fit.predictor.encoder.coded_levels():
         raise ValueError("A line needs a fit of one numeric input column. For others, use plot.predicted")
     x = problem.design.dense()[:, 0]
     ax = style.axes(ax, (fit.input_names or ("x",))[0], fit.target_names[0])
@@ -60,7 +60,7 @@ def cost(fits: Runs, ax: Any = None) -> Any:
 
 def _fitted_and_actual(fit: Fit, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     problem = _observed(fit, X, y)
-    return drawable(problem.design.times(fit.coef.reshape(-1, 1))[:, 0] + fit.intercept), problem.y[:, 0]
+    return drawable(fit.predictor.mean(problem.design, checked=False)[:, 0]), problem.y[:, 0]
 
 
 def predicted(fit: Fit, X: Any, y: Any, ax: Any = None) -> Any:

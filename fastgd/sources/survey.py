@@ -1,13 +1,14 @@
 """The first pass over a table that comes in chunks: find the levels of its categorical columns."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..inputs import categories
 from ..inputs.audit import Audit
 from ..inputs.beside import named_columns
 from ..inputs.encoder import Levels
 from ..inputs.from_table import TableInputs, input_columns
+from ..inputs.levels import in_order
 from ..inputs.reading import Data, learn_and_encode
 from ..inputs.recipe import Recipe
 from ..inputs.table import Table
@@ -38,16 +39,16 @@ def survey(recipe: Recipe, chunk: Data) -> Survey:
 
 def all_levels(surveys: Iterable[Survey]) -> Levels:
     """The levels, and the verdict, that the whole table would give. Chunks that disagree on an order get it sorted."""
-    levels: Levels = {}
+    levels: dict[str, set[Any]] = {}
     orders: Levels = {}
     audit = Audit()
     for chunk in surveys:
         for name, order in chunk.orders.items():
             orders[name] = order if orders.get(name, order) == order else []
-            levels[name] = categories.in_order(levels.get(name, []) + chunk.levels[name], orders[name])
+            levels.setdefault(name, set()).update(chunk.levels[name])
         audit = audit.merge(chunk.audit)
         for name, text in audit.texts.items():
             if text.has_too_many_levels:  # no later chunk can mend that
                 text.require_categories(name)
     audit.require_fit_to_learn_from()
-    return {name: found for name, found in levels.items() if found}
+    return {name: in_order(found, orders[name]) for name, found in levels.items() if found}

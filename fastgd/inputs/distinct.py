@@ -1,0 +1,77 @@
+"""The different values of a column, and which of them each row has. Levels and codes both follow from that."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.codes import mark_first_rows, recode
+from .levels import LevelList, all_plain, in_order
+
+
+class Keyed(NamedTuple):
+    """A column as whole numbers of a small range, which are equal where its values are.
+
+    `values_at` gives the values of some rows, as Python objects. The keys of `absent` rows mean nothing.
+    `is_ordered` says that the keys rise in the order that the levels should have.
+    """
+
+    keys: np.ndarray
+    values_at: Callable[[np.ndarray], list[Any]]
+    absent: np.ndarray | None = None
+    is_ordered: bool = False
+    bounds: tuple[int, int] | None = None  # the least and greatest key, if they are known
+
+
+class Distinct:
+    """The `values` of the rows that are not skipped, and their `first_rows`. `gaps` are those rows that have none."""
+
+    def __init__(self, column: Keyed, skipped: np.ndarray | None = None) -> None:
+        absent, keys = column.absent, np.ascontiguousarray(column.keys)
+        self.gaps = np.empty(0, int)
+        if absent is not None:
+            self.gaps = np.flatnonzero(absent if skipped is None else absent & ~skipped)
+            skipped = absent if skipped is None else absent | skipped
+        self._keys = keys = keys if skipped is None else keys[~skipped]
+        self._least, greatest = column.bounds or ((int(keys.min()), int(keys.max())) if len(keys) else (0, 0))
+        self._n_slots = greatest - self._least + 1
+        firsts = np.full(self._n_slots, len(keys))
+        mark_first_rows(keys, self._least, firsts)
+        self._slots = np.flatnonzero(firsts < len(keys))
+        self.first_rows = firsts[self._slots] if skipped is None else np.flatnonzero(~skipped)[firsts[self._slots]]
+        self.values = column.values_at(self.first_rows) if len(keys) else []
+        self.n_cells, self._is_ordered = len(keys), column.is_ordered
+        self._values_as_levels: LevelList | None = None
+
+    @cached_property
+    def plain_values(self) -> list[Any]:
+        return all_plain(self.values)
+
+    def levels(self) -> LevelList:
+        if not self._is_ordered:
+            return in_order(self.plain_values)
+        if self.plain_values is not self.values:  # two may have become one
+            return LevelList(dict.fromkeys(self.plain_values))
+        self._values_as_levels = LevelList(self.values)
+        return self._values_as_levels
+
+    def by_first_row(self) -> dict[Any, int]:
+        """The first row of each plain value, in the order of those rows."""
+        rows: dict[Any, int] = {}
+        for i in np.argsort(self.first_rows).tolist():
+            rows.setdefault(self.plain_values[i], int(self.first_rows[i]))
+        return rows
+
+    def codes_among(self, levels: list[Any]) -> np.ndarray:
+        """A code for each of the values."""
+        if levels is self._values_as_levels:
+            return np.arange(len(levels), dtype=np.int32)
+        return LevelList.of(levels).codes_of(self.values)
+
+    def spread(self, codes: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Give each cell the code of its value."""
+        slot_codes = np.zeros(self._n_slots, np.int32)
+        slot_codes[self._slots] = codes
+        recode(self._keys, self._least, slot_codes, out)
+        return out
