@@ -1,7 +1,9 @@
 """Standard errors, intervals and the summary, against statsmodels."""
 
 import json
+import warnings
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,11 +143,27 @@ def panel(rng):
     return table.assign(y=table.x + np.sin(worker) + firm + rng.normal(size=600), w=rng.uniform(0.5, 3, 600))
 
 
+def test_an_unseen_level_has_no_interval(panel):
+    fit, rows = fastgd.fit(panel[["kind", "x", "y"]], "y"), pd.DataFrame({"kind": ["a", "new"], "x": 1.0})
+    peer = dummy_regression(panel.assign(w=1.0), ["kind", "x"])
+    seen = peer.get_prediction([0, 0, 1, 1])
+    average = peer.predict([*peer.model.exog[:, :2].mean(0), 1, 1])[0]
+    for unseen, expected in [("nan", np.nan), ("mean", average)]:
+        bounds = fit.predict(rows, interval="confidence", unseen=unseen)
+        assert_allclose(bounds.mean, [seen.predicted_mean[0], expected])
+        assert_allclose(bounds.upper, [seen.conf_int()[0, 1], np.nan])
+        assert_allclose(fit.predict(dd.from_pandas(rows, 2), unseen=unseen).compute(), bounds.mean)
+    with pytest.raises(ValueError, match="unseen"):
+        fit.predict(dd.from_pandas(rows, 2), unseen="zero")
+
+
 def dummy_regression(table, columns):
     """The coefficients are those of the columns' features, in order, and then the constant's."""
     coded = table[columns].astype(dict.fromkeys({"worker", "kind", "firm"} & set(columns), "category"))
     parts = [pd.get_dummies(coded[[column]], drop_first=True, dtype=float) for column in columns]
-    return sm.WLS(table.y, pd.concat(parts, axis=1).assign(constant=1.0), table.w).fit()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The design matrix is rank-deficient")  # as several connected sets make it
+        return sm.WLS(table.y, pd.concat(parts, axis=1).assign(constant=1.0), table.w).fit()
 
 
 @pytest.mark.parametrize("absorb", [["worker"], ["worker", "firm"]], ids=str)
@@ -157,6 +175,7 @@ def test_absorbed_columns_agree_with_the_dummy_regression(panel, absorb):
     assert_allclose([fit.within_r2, fit.to_dict()["within_r2"]], 1 - peer.ssr / alone.ssr)
     from_levels = sum(panel[column].map(dict(fit.effects[column])) for column in absorb)
     assert_allclose(from_levels + peer.model.exog[:, :3] @ fit.coef, peer.fittedvalues)
+    assert_allclose(fit.predict(panel), peer.fittedvalues)
     assert fit.collinear == ()
     assert "Absorbing worker (30 levels)" in fit.summary()
     assert fit.to_dict()["absorbed"] == panel[absorb].nunique().to_dict()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from ..errors import Message, Option, OptionName
 from ..inputs.encoder import Encoder
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
-from ..support import checks
+from ..support import checks, choices
 from .covariance import Classical
 from .effects import Effects
 from .geometry import NO_INTERVALS, Geometry, NetGeometry
@@ -328,13 +328,24 @@ class Fit:
     @cached_property
     def predictor(self) -> Predictor:
         """The part that reads rows and predicts them."""
-        return Predictor(self._encoder, self._solution.theta)
+        return Predictor.of(self.record)
 
-    def predict(self, X: Any, *, interval: str | None = None, alpha: float = 0.05, sample_weight: Any = None) -> Any:
+    def predict(
+        self,
+        X: Any,
+        *,
+        interval: str | None = None,
+        alpha: float = 0.05,
+        sample_weight: Any = None,
+        unseen: str = "raise",
+    ) -> Any:
         """ŷ for each row of X. A scalar, or a vector when there are several columns, is one row.
 
         With `interval="confidence"` (for the mean) or `"prediction"` (for a new observation of weight
         `sample_weight`), the result is (mean, lower, upper), at confidence 1 − alpha.
+
+        A level that the fit did not see is an error. With `unseen="nan"` its row is NaN, and with `"mean"` it takes
+        the weighted mean effect of the levels seen. Such a row has no bounds.
         """
         if interval is not None:
             checks.choice(interval, "interval", ("confidence", "prediction"))
@@ -347,14 +358,15 @@ class Fit:
                 raise ValueError("Intervals need X in memory. Call predict on each partition")
             from ..inputs.lazy import map_rows
 
-            return map_rows(predictor.predict, X, np.shape(self.intercept))
+            checks.choice(unseen, "unseen", choices.UNSEEN)  # now, and not when the result is computed
+            return map_rows(partial(predictor.predict, unseen=unseen), X, np.shape(self.intercept))
         if interval is None:
-            return predictor.predict(X)
+            return predictor.predict(X, unseen)
         if not self.inference:
             raise ValueError(Message("This fit has no intervals: ", self.no_inference or ""))
         if self._solution.eliminated:
             raise ValueError(NO_INTERVALS)
-        rows = predictor.read(X, sample_weight)
+        rows = predictor.read(X, sample_weight, unseen)
         mean, half = predictor.mean(rows.design), self.inference.half_width(rows, interval, alpha)
         return Interval(*(predictor.shaped(values, rows) for values in (mean, mean - half, mean + half)))
 
