@@ -14,7 +14,8 @@ class Keyed(NamedTuple):
     """A column as whole numbers of a small range, which are equal where its values are.
 
     `values_at` gives the values of some rows, as Python objects. The keys of `absent` rows mean nothing.
-    `is_ordered` says that the keys rise in the order that the levels should have.
+    `is_ordered` says that the keys rise in the order that the levels should have. If they do not, `argsort_at`
+    may put the values of some rows in that order faster than Python would.
     """
 
     keys: np.ndarray
@@ -22,6 +23,7 @@ class Keyed(NamedTuple):
     absent: np.ndarray | None = None
     is_ordered: bool = False
     bounds: tuple[int, int] | None = None  # the least and greatest key, if they are known
+    argsort_at: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 class Distinct:
@@ -41,20 +43,25 @@ class Distinct:
         self._slots = np.flatnonzero(firsts < len(keys))
         self.first_rows = firsts[self._slots] if skipped is None else np.flatnonzero(~skipped)[firsts[self._slots]]
         self.values = column.values_at(self.first_rows) if len(keys) else []
-        self.n_cells, self._is_ordered = len(keys), column.is_ordered
-        self._values_as_levels: LevelList | None = None
+        self.n_cells, self._is_ordered, self._argsort_at = len(keys), column.is_ordered, column.argsort_at
+        self._own: tuple[LevelList, np.ndarray] | None = None  # its own levels, and the code of each value
 
     @cached_property
     def plain_values(self) -> list[Any]:
         return all_plain(self.values)
 
     def levels(self) -> LevelList:
+        values = self.plain_values
+        if values is not self.values:  # two may have become one
+            return LevelList(dict.fromkeys(values)) if self._is_ordered else in_order(values)
+        codes = np.arange(len(values), dtype=np.int32)
         if not self._is_ordered:
-            return in_order(self.plain_values)
-        if self.plain_values is not self.values:  # two may have become one
-            return LevelList(dict.fromkeys(self.plain_values))
-        self._values_as_levels = LevelList(self.values)
-        return self._values_as_levels
+            if not (self._argsort_at and values):
+                return in_order(values)
+            order = self._argsort_at(self.first_rows)
+            values, codes[order] = np.array(values, object)[order].tolist(), codes.copy()
+        self._own = LevelList(values), codes
+        return self._own[0]
 
     def by_first_row(self) -> dict[Any, int]:
         """The first row of each plain value, in the order of those rows."""
@@ -65,8 +72,8 @@ class Distinct:
 
     def codes_among(self, levels: list[Any]) -> np.ndarray:
         """A code for each of the values."""
-        if levels is self._values_as_levels:
-            return np.arange(len(levels), dtype=np.int32)
+        if self._own and levels is self._own[0]:
+            return self._own[1]
         return LevelList.of(levels).codes_of(self.values)
 
     def spread(self, codes: np.ndarray, out: np.ndarray) -> np.ndarray:

@@ -51,6 +51,7 @@ def _whole_numbers(series: nw.Series[Any]) -> Keyed | None:
 
 def _from_arrow(column: Any) -> Keyed:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     is_ordered = pa.types.is_dictionary(column.type)
     encoded = (column if is_ordered else column.dictionary_encode()).combine_chunks()
@@ -63,7 +64,11 @@ def _from_arrow(column: Any) -> Keyed:
     keys = keys.view(np.int64) if keys.dtype == np.uint64 else keys
     if pa.types.is_floating(values.type) and (is_nan := np.isnan(values.to_numpy())).any():
         absent = is_nan[keys] if absent is None else absent | is_nan[keys]
-    return Keyed(keys, lambda rows: values.take(keys[rows]).to_pylist(), absent, is_ordered)
+
+    def argsort_at(rows: np.ndarray) -> np.ndarray:
+        return pc.sort_indices(values.take(keys[rows])).to_numpy()
+
+    return Keyed(keys, lambda rows: values.take(keys[rows]).to_pylist(), absent, is_ordered, argsort_at=argsort_at)
 
 
 def _from_pandas(series: nw.Series[Any]) -> Keyed:
@@ -92,7 +97,13 @@ def _from_polars(series: nw.Series[Any]) -> Keyed:
         values = column.unique()
         keys = column.replace_strict(values, pl.int_range(len(values), dtype=pl.Int32, eager=True))
     keys = keys.to_physical().fill_null(0).to_numpy()
-    return Keyed(keys, functools.partial(_values_at, series), _gaps(series), is_ordered=series.dtype == nw.Enum)
+
+    def argsort_at(rows: np.ndarray) -> np.ndarray:
+        cells = column.gather(rows)
+        return (cells.cast(pl.String) if is_category(series) else cells).arg_sort().to_numpy()
+
+    is_ordered = series.dtype == nw.Enum
+    return Keyed(keys, functools.partial(_values_at, series), _gaps(series), is_ordered, argsort_at=argsort_at)
 
 
 def keyed(series: nw.Series[Any]) -> Keyed:
