@@ -129,7 +129,8 @@ def shaped(n, d, density=None):
         ((50, 201), "auto", [Route.DUAL, Route.PIVOTED_ROWS]),
         ((50, 201), "svd", [Route.PIVOTED_ROWS]),
         ((3000, 1000), "auto", [Route.GRAM]),
-        ((3000, 1000, 0.001), "auto", [Route.SHORT_ITERATION, Route.GRAM]),
+        ((20_000, 2000, 0.001), "auto", [Route.GRAM]),
+        ((20_000, 2001, 0.001), "auto", [Route.SHORT_ITERATION, Route.GRAM]),
         ((500, 50_000, 0.001), "auto", [Route.DUAL, Route.LONG_ITERATION, Route.PIVOTED_ROWS]),
     ],
 )

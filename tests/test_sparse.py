@@ -7,6 +7,26 @@ from numpy.testing import assert_allclose
 from oracles import conditioned, lstsq, problem
 
 import fastgd
+from fastgd.passes import gram, summarise
+from fastgd.solvers import costs
+
+
+@pytest.fixture
+def iterating(monkeypatch):
+    """Small problems take the route of those with too many columns for a factor."""
+    monkeypatch.setitem(costs._BY_KIND, costs.Sparse, costs._SPARSE._replace(always_factored=0))
+
+
+@pytest.fixture
+def never_dense(monkeypatch):
+    """A dense Gram or Householder pass over a sparse X is an error."""
+    for module, name in ((gram, "_dense_gram"), (summarise, "by_householder")):
+
+        def guarded(panels, *arguments, dense_pass=getattr(module, name)):  # noqa: B008
+            assert not isinstance(panels.problem.design, costs.Sparse)
+            return dense_pass(panels, *arguments)
+
+        monkeypatch.setattr(module, name, guarded)
 
 
 def lstsq_wide(X, y):
@@ -39,7 +59,7 @@ def test_duplicate_entries_add_up_and_stay(rng):
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize(("ridge", "weighted"), [(0, False), (0, True), (3, True)])
-def test_auto_iterates_where_a_factor_is_costly(rng, fit_intercept, ridge, weighted):
+def test_auto_iterates_where_a_factor_is_costly(rng, iterating, fit_intercept, ridge, weighted):
     X, y = one_hot(rng, 5000, 400)
     X = X @ sp.diags_array(10 ** rng.uniform(0, 5 * (ridge == 0), 800))
     w = rng.uniform(0.1, 3, 5000) if weighted else None
@@ -65,7 +85,7 @@ def test_a_factor_that_cannot_fit_is_refused():
         fastgd.fit(X, np.ones(10**6), method="qr")
 
 
-def test_auto_never_returns_an_unconverged_answer(rng, monkeypatch):
+def test_auto_never_returns_an_unconverged_answer(rng, iterating, monkeypatch):
     X, y = conditioned(rng, 3000, 1000, 1e7), rng.normal(size=3000)
     monkeypatch.setattr("fastgd.solvers.cg.MOST_STEPS", 50)
     monkeypatch.setattr("fastgd.solvers.costs.direct_work", lambda _: 1e12)
@@ -99,7 +119,7 @@ def test_wide(rng, form, repeated):
     assert fit.rank == 20 - repeated
 
 
-def test_near_copies_among_dense_columns_are_not_overlooked(rng):
+def test_near_copies_among_dense_columns_are_not_overlooked(rng, iterating):
     start, duration = 1.7e15 + rng.uniform(0, 3e13, 6000).round(), rng.integers(0, 2000, 6000)
     X = sp.hstack([one_hot(rng, 6000, 400)[0], np.c_[start, start + duration]])
     assert fastgd.fit(X, duration).r2 > 1 - 1e-6
@@ -147,7 +167,7 @@ def test_nested_factors_and_a_store_attribute_get_the_least_norm(rng):
 
 
 @pytest.mark.parametrize("gap", [1e-5, 1e-7, 1e-10])
-def test_near_copies_among_sparse_columns_are_not_overlooked(rng, gap):
+def test_near_copies_among_sparse_columns_are_not_overlooked(rng, iterating, gap):
     a, b = rng.normal(size=(2, 6000)) * (rng.uniform(size=6000) < 0.05)
     X = sp.hstack([a[:, None], one_hot(rng, 6000, 400)[0], (a + gap * b)[:, None]])
     assert fastgd.fit(X, b).r2 > 1 - 1e-8
@@ -163,3 +183,91 @@ def test_numbers_in_their_own_units_beside_texts_or_levels(rng, ridge):
         y = rng.normal(size=X.shape[0])
         expected = fastgd.fit(X.toarray(), y, ridge=ridge, method="qr").coef
         assert_allclose(fastgd.fit(X, y, ridge=ridge, method="cg").coef, expected, atol=1e-6 * np.abs(expected).max())
+
+
+def levels(rng, n, count):
+    return np.eye(count)[rng.integers(0, count, n)]
+
+
+def rare(rng, n, d=100):
+    return rng.normal(size=(n, d)) * (rng.uniform(size=(n, d)) < 0.02)
+
+
+def near_copy(rng, n, gap):
+    a, b = rng.normal(size=(2, n)) * (rng.uniform(size=n) < 0.2)
+    return np.c_[a, a + gap * b]
+
+
+def rounded_sum(rng, n):
+    a, b = rng.lognormal(size=(2, n)) * (rng.uniform(size=(2, n)) < 0.2)
+    return np.c_[a, b, a + b]
+
+
+BESIDE_RARE = {
+    "nothing": lambda rng, n: np.empty((n, 0)),
+    "one-hot sets": lambda rng, n: np.c_[levels(rng, n, 40), 0.1 * levels(rng, n, 9)],
+    "nested sets": lambda rng, n: levels(rng, n, 30) @ np.c_[np.eye(30), np.tile(np.eye(5), (6, 1))],
+    "empty and constant": lambda rng, n: np.c_[np.zeros((n, 3)), np.full(n, 0.1), levels(rng, n, 3)],
+    "sorted timestamps": lambda rng, n: np.c_[1.7e9 + np.sort(rng.uniform(0, 1e3, n)), levels(rng, n, 20)],
+    "far but for a row": lambda rng, n: np.c_[np.r_[0, 1e4 + rng.normal(size=n - 1)]],
+    "scales": lambda rng, n: levels(rng, n, 30) * np.geomspace(1, 1e5, 30),
+    "near copy": lambda rng, n: near_copy(rng, n, 1e-6),
+    "rounded sum": rounded_sum,
+}
+
+
+def assert_same_fit(fit, expected, X):
+    assert (fit.rank, fit.collinear) == (expected.rank, expected.collinear)
+    norms = np.linalg.norm(X, axis=0)[:, None]
+    assert_allclose(fit.coef * norms, expected.coef * norms, atol=1e-9 * np.abs(expected.coef * norms).max())
+    assert_allclose(fit.rss, expected.rss, rtol=1e-9)
+    if expected.stderr is not None:
+        assert_allclose(fit.stderr, expected.stderr, rtol=1e-6)
+
+
+@pytest.mark.parametrize("beside", BESIDE_RARE.values(), ids=BESIDE_RARE)
+@pytest.mark.parametrize(
+    ("dtype", "weighted", "options"),
+    [(float, False, {}), (np.float32, True, {}), (float, True, {"fit_intercept": False}), (float, True, {"ridge": 2})],
+)
+def test_a_factor_from_the_stored_entries_is_that_of_householder(rng, never_dense, beside, dtype, weighted, options):
+    X = np.c_[rare(rng, 1500, 50), beside(rng, 1500), rare(rng, 1500, 70)].astype(dtype)
+    y = (X - X.mean(axis=0)) @ rng.normal(size=(X.shape[1], 2)) + 50 + rng.normal(size=(1500, 2))
+    weights = rng.uniform(0.1, 3, 1500) * (np.arange(1500) % 50 > 0) if weighted else None
+    expected = fastgd.fit(X, y, method="qr", sample_weight=weights, **options)
+    assert "ridge" in options or expected.stderr is not None
+    for form in (sp.csr_array, np.asarray):
+        assert_same_fit(fastgd.fit(form(X), y, sample_weight=weights, **options), expected, X)
+
+
+@pytest.mark.parametrize("gap", [1e-2, 1e-7])
+def test_sparse_refinement_gives_twelve_digits(rng, never_dense, gap):
+    X = np.c_[rare(rng, 1000), near_copy(rng, 1000, gap), 1.7e9 + rng.uniform(0, 100, 1000)]
+    y, weights = rng.normal(size=1000), rng.uniform(0.1, 3, 1000)
+    expected = fastgd.fit(X, y, sample_weight=weights, method="qr").coef * X.std(axis=0)
+    coef = fastgd.fit(sp.csr_array(X), y, sample_weight=weights).coef * X.std(axis=0)
+    assert np.linalg.norm(coef - expected) < 1e-12 * np.linalg.norm(expected)
+
+
+def test_a_stream_of_sparse_chunks_keeps_the_accuracy_of_householder(rng, never_dense):
+    X, y = one_hot(rng, 6000, 150)
+    accumulator = fastgd.Accumulator()
+    for start in range(0, 6000, 2000):
+        accumulator.update(X[start : start + 2000], y[start : start + 2000])
+    assert_allclose(accumulator.fit().theta, lstsq_wide(X.toarray(), y), atol=1e-11)
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_extreme_units_in_a_sparse_factor(rng, unit):
+    X, y = one_hot(rng, 2000, 60)
+    assert_allclose(fastgd.fit(X * unit, y).coef * unit, lstsq_wide(X.toarray(), y)[1:], atol=1e-11)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_sparse_gram_pass_names_bad_values(rng, bad):
+    X, y = one_hot(rng, 2000, 60)
+    with pytest.raises(ValueError, match="negative at row 7"):
+        fastgd.fit(X, y, sample_weight=np.where(np.arange(2000) == 7, -1.0, 1.0))
+    X.data[2 * 900] = bad
+    with pytest.raises(ValueError, match="row 900"):
+        fastgd.fit(X, y, sample_weight=np.arange(2000) != 900)

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its submodules load on first use
 
+from ..core.design import Sparse
+from ..core.problem import Problem
 from ..core.summary import Summary
 from ..errors import Message, OptionName
 from ..kernels.gram import TILE, add_gram
 from ..kernels.panel import Rescaling
 from ..kernels.triangular import EPS, cholesky
-from .panels import Panels
-from .rescaling import unscaled_summary
+from .panels import Panels, Tally
+from .rescaling import recentred, unscaled_summary
+from .sparse import keeping_zeros, sparse_gram, sparse_gram_work
 
 LAPACK_CHOLESKY = 300  # from this size on, LAPACK's blocking wins
 _NARROW = 40  # columns
@@ -53,18 +56,50 @@ def _lapack_cholesky(gram: np.ndarray, size: int, width: int) -> bool:
     return not failed and bool(np.isfinite(lower.diagonal()).all() and np.isfinite(gram[-1, size:width]).all())
 
 
-def by_gram(
-    panels: Panels, rescaling: Rescaling, size: int, arithmetic: Arithmetic = DOUBLE
-) -> tuple[Summary | None, np.ndarray]:
-    """The summary, unless Cholesky breaks down, and the sums as it left them."""
-    problem = panels.problem
-    width = problem.width
+class Gram(NamedTuple):
+    """The upper triangle of the first `size` rows of a Gram matrix. A last row holds the targets' squares."""
+
+    sums: np.ndarray
+    n_rows: int  # of positive weight
+    size: int
+    rescaling: Rescaling
+    arithmetic: Arithmetic
+    is_sparse: bool  # whether only the stored entries were visited
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.sums[np.r_[: self.size, -1], : len(self.rescaling.scale)]).all())
+
+    def drifts_beyond(self, most: float) -> bool:
+        """Whether a column's mean lies further than this from its origin, squared, in units of its spread."""
+        squares = np.r_[self.sums.diagonal()[1 : self.size], self.sums[-1, self.size : len(self.rescaling.scale)]]
+        of_mean = (self.sums[0, 1 : 1 + len(squares)] / np.sqrt(self.sums[0, 0])) ** 2
+        return bool(np.any(of_mean > most / (1 + most) * squares))
+
+    def recentred(self) -> Rescaling:
+        return recentred(self.rescaling, self.sums)
+
+
+def _dense_work(width: int, size: int, arithmetic: Arithmetic) -> float:
+    """Rough nanoseconds for each row."""
+    return width * (0.5 + size / arithmetic.products_per_ns)
+
+
+def sparse_gram_pays(problem: Problem, size: int) -> bool:
+    """Whether X is sparse enough for its stored entries to cost less than dense blocks."""
+    design = problem.design
+    if not isinstance(design, Sparse):
+        return False
+    return sparse_gram_work(design, problem.y.shape[1]) < _dense_work(problem.width, size, DOUBLE)
+
+
+def _dense_gram(panels: Panels, rescaling: Rescaling, size: int, arithmetic: Arithmetic) -> Tally:
+    width = panels.problem.width
     tally, *others = panels.sweep(
         add_gram,
         rescaling,
         size,
         sums_shape=(2, size + TILE, width + TILE),
-        work_per_row=width * (0.5 + size / arithmetic.products_per_ns),
+        work_per_row=_dense_work(width, size, arithmetic),
         height=arithmetic.narrow_height if width < _NARROW else arithmetic.wide_height,
         dtype=arithmetic.dtype,
     )
@@ -73,13 +108,31 @@ def by_gram(
         tally.n_rows += other.n_rows
         with np.errstate(invalid="ignore", over="ignore"):
             tally.sums += other.sums[0]
-    if tally.n_rows == 0:
+    return tally
+
+
+def gram_of(panels: Panels, rescaling: Rescaling, size: int, arithmetic: Arithmetic = DOUBLE) -> Gram:
+    """One pass over the rows. That of a sparse X is always in float64, and moves most origins to zero."""
+    problem, design = panels.problem, panels.problem.design
+    if isinstance(design, Sparse) and sparse_gram_pays(problem, size):
+        rescaling = keeping_zeros(design, problem, rescaling)
+        tally = sparse_gram(design, problem, rescaling, size)
+        gram = Gram(tally.sums, tally.n_rows, size, rescaling, DOUBLE, True)
+    else:
+        tally = _dense_gram(panels, rescaling, size, arithmetic)
+        gram = Gram(tally.sums, tally.n_rows, size, rescaling, arithmetic, False)
+    if gram.n_rows == 0:
         problem.require_valid()
         raise NoWeightError
-    scaled_weight = tally.sums[0, 0]
-    factorise = cholesky if size < LAPACK_CHOLESKY else _lapack_cholesky
-    if not factorise(tally.sums, size, width):
-        return None, tally.sums
-    summary = unscaled_summary(problem, rescaling, size, tally, scaled_weight)
-    summary.gram_error = arithmetic.error * summary.growth * (1 + summary.drift)
-    return summary, tally.sums
+    return gram
+
+
+def by_cholesky(problem: Problem, gram: Gram) -> Summary | None:
+    """The summary, unless Cholesky breaks down."""
+    factor = gram.sums.copy()
+    factorise = cholesky if gram.size < LAPACK_CHOLESKY else _lapack_cholesky
+    if not factorise(factor, gram.size, problem.width):
+        return None
+    summary = unscaled_summary(problem, gram.rescaling, gram.size, factor, gram.n_rows, gram.sums[0, 0])
+    summary.gram_error = gram.arithmetic.error * summary.growth * (1 + summary.drift)
+    return summary

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.problem import Problem
 from ..core.summary import Summary, fold
 from ..kernels.gram import TILE
 from ..kernels.householder import add_householder
@@ -30,12 +31,19 @@ def _lapack_householder(panels: Panels, rescaling: Rescaling, size: int) -> Tall
     return tally
 
 
+def _height(width: int) -> int:
+    return 256 if width < 64 else 128
+
+
+def fold_depth(problem: Problem, size: int) -> int:
+    """The folds behind a factor of this size, by which the rank rule judges its rounding."""
+    return problem.n_rows // _height(problem.width) + (0 if size < _LAPACK_QR else min(problem.n_rows, _LAPACK_ROWS))
+
+
 def by_householder(panels: Panels, rescaling: Rescaling, size: int) -> Summary:
     """Each thread's rows are folded apart, and their summaries merged. Some row must have positive weight."""
     problem = panels.problem
     width = problem.width
-    height = 256 if width < 64 else 128
-    depth = problem.n_rows // height
     if size < _LAPACK_QR:
         tallies = panels.sweep(
             add_householder,
@@ -43,11 +51,14 @@ def by_householder(panels: Panels, rescaling: Rescaling, size: int) -> Summary:
             size,
             sums_shape=(size + 1, width + TILE),
             work_per_row=width * (1 + size / 5),
-            height=height,
+            height=_height(width),
         )
     else:
         tallies = [_lapack_householder(panels, rescaling, size)]
-        depth += min(problem.n_rows, _LAPACK_ROWS)
+    depth = fold_depth(problem, size)
     weighted = (tally for tally in tallies if tally.n_rows)
-    parts = (unscaled_summary(problem, rescaling, size, tally, tally.sums[0, 0] ** 2, depth) for tally in weighted)
+    parts = (
+        unscaled_summary(problem, rescaling, size, tally.sums, tally.n_rows, tally.sums[0, 0] ** 2, depth)
+        for tally in weighted
+    )
     return Summary.merge(*parts)

@@ -7,7 +7,7 @@ from ..core.summary import Summary
 from ..errors import Message, OptionName
 from ..kernels.panel import Rescaling, sample_rescaling
 from ..kernels.triangular import unscale
-from .panels import Panels, Tally
+from .panels import Panels
 
 
 def from_samples(panels: Panels) -> Rescaling:
@@ -34,7 +34,7 @@ def from_extremes(problem: Problem) -> Rescaling:
 
 
 def recentred(rescaling: Rescaling, sums: np.ndarray) -> Rescaling:
-    """With the origin at the means, which the first row of a Gram matrix gives even after Cholesky broke down."""
+    """With the origin at the means, which the first row of a Gram matrix gives."""
     origin, scale = rescaling
     origin = origin + sums[0, : len(origin)] / sums[0, 0] * (scale[0] / scale)
     origin[0] = 0.0
@@ -42,11 +42,17 @@ def recentred(rescaling: Rescaling, sums: np.ndarray) -> Rescaling:
 
 
 def unscaled_summary(
-    problem: Problem, rescaling: Rescaling, size: int, tally: Tally, scaled_weight: float, depth: int = 0
+    problem: Problem,
+    rescaling: Rescaling,
+    size: int,
+    sums: np.ndarray,
+    n_rows: int,
+    scaled_weight: float,
+    depth: int = 0,
 ) -> Summary:
     """The summary, in the caller's units, of sums that hold a factor of `size` rows."""
     origin, scale = rescaling
     factor, residual = np.zeros((size, problem.width)), np.empty(problem.width - size)
-    unscale(tally.sums, scale, factor, residual)
-    weight = float(tally.n_rows) if problem.weights is None else float(scaled_weight / scale[0] / scale[0])
-    return Summary(origin, factor, residual, weight, tally.n_rows, problem.design.precision, depth)
+    unscale(sums, scale, factor, residual)
+    weight = float(n_rows) if problem.weights is None else float(scaled_weight / scale[0] / scale[0])
+    return Summary(origin, factor, residual, weight, n_rows, problem.design.precision, depth)

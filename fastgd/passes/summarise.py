@@ -1,8 +1,6 @@
-"""Build a problem's summary: from the Gram matrix where that is accurate enough, else by Householder QR."""
+"""Build a problem's summary: by Cholesky where that is accurate enough, else by deflation or Householder QR."""
 
 import functools
-
-import numpy as np
 
 from ..core.design import Dense
 from ..core.problem import Problem
@@ -10,11 +8,12 @@ from ..core.summary import Summary
 from ..errors import Message, Option
 from ..kernels.panel import BLIND_SCALE
 from ..support import memory
-from .gram import DOUBLE, LAPACK_CHOLESKY, SINGLE, by_gram
+from .deflation import MOST_DRIFT, by_deflation, deflation_may_pay
+from .gram import DOUBLE, LAPACK_CHOLESKY, SINGLE, by_cholesky, gram_of
 from .householder import by_householder
 from .panels import Panels
 from .pieces import Pieces
-from .rescaling import from_extremes, from_samples, recentred
+from .rescaling import from_extremes, from_samples
 
 # The error that a factor may have. Refinement repairs θ, but standard errors are read from the factor.
 GRAM_LIMIT = 1e-8
@@ -41,20 +40,25 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
         remedy = Message("Use ", Option("method", "cg"), " or ", Option("method", "auto"), ", which need none.")
         memory.require(factor_floats(size, problem.width), f"A dense factor of {size - 1:,} columns", remedy)
     panels = Panels(problem)
-    rescaling = from_samples(panels)
-    summary, sums = by_gram(panels, rescaling, size)
-    if summary is None and not np.isfinite(sums[:, : problem.width][np.r_[:size, -1]]).all():
+    gram = gram_of(panels, from_samples(panels), size)
+    summary = by_cholesky(problem, gram)
+    if summary is None and not gram.is_finite():
         problem.require_valid()
-        rescaling = from_extremes(problem)
-        rescaling = recentred(rescaling, by_gram(panels, rescaling, size)[1])
-        summary, sums = by_gram(panels, rescaling, size)
+        gram = gram_of(panels, gram_of(panels, from_extremes(problem), size).recentred(), size)
+        summary = by_cholesky(problem, gram)
     if summary is not None and summary.drift > _WORST_DRIFT:
-        rescaling = recentred(rescaling, sums)
-        summary, sums = by_gram(panels, rescaling, size)
+        gram = gram_of(panels, gram.recentred(), size)
+        summary = by_cholesky(problem, gram)
     if summary is not None and summary.gram_error <= limit and summary.clearly_independent:
         return summary
-    trusted = problem.trusting_whole_numbers()
-    return by_householder(panels if trusted is problem else Panels(trusted), recentred(rescaling, sums), size)
+    if (trusted := problem.trusting_whole_numbers()) is not problem:
+        panels = Panels(trusted)
+    if limit > HOUSEHOLDER_ONLY and deflation_may_pay(problem, size):
+        if gram.drifts_beyond(MOST_DRIFT):
+            gram = gram_of(panels, gram.recentred(), size)
+        if summary := by_deflation(trusted, gram):
+            return summary
+    return by_householder(panels, gram.recentred(), size)
 
 
 def summarise_pieces(pieces: Pieces, limit: float) -> Summary:
@@ -67,7 +71,7 @@ def _in_single(problem: Problem) -> Summary | None:
     rescaling = from_samples(panels)
     if rescaling.scale.max() >= BLIND_SCALE * rescaling.scale[0]:
         return None
-    summary, _ = by_gram(panels, rescaling, 1 + problem.n_features, SINGLE)
+    summary = by_cholesky(problem, gram_of(panels, rescaling, 1 + problem.n_features, SINGLE))
     return summary if summary and summary.gram_error <= SINGLE_LIMIT and summary.clearly_independent else None
 
 

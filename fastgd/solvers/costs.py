@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..core.design import Coded, Design, Sparse
 from ..core.problem import Problem
+from ..passes.gram import sparse_gram_pays
 
 # A pass over the rows, for each target. What an entry of X costs depends on its kind.
 _PASS_PER_ROW = 1.0
@@ -46,7 +47,7 @@ class KindCosts(NamedTuple):
 
     pass_per_entry: float
     always_gram: int  # up to this many columns, nothing else is considered
-    always_factored: int  # up to this many columns, iterating is not considered
+    always_factored: int  # up to this many columns, iterating is only for want of memory
     factor_allowance: float  # a factor also gives standard errors, so it is worth this much work in any case
     most_pivoted_floats: float  # of X made dense for pivoting, before iterating is tried
     sparse_row_products: bool  # whether the work of X @ Xᵀ is independent of the number of columns
@@ -63,7 +64,7 @@ _DENSE = KindCosts(
 _SPARSE = KindCosts(
     pass_per_entry=1.0,
     always_gram=0,
-    always_factored=0,
+    always_factored=2000,
     factor_allowance=3e7,
     most_pivoted_floats=2**23,
     sparse_row_products=True,
@@ -100,6 +101,8 @@ def direct_work(problem: Problem) -> float:
 def single_pays(problem: Problem) -> bool:
     """Whether a float32 Gram matrix and its refinement take less than a float64 one."""
     n, d = problem.design.shape
+    if sparse_gram_pays(problem, 1 + d):
+        return False
     is_large = n * d > _SINGLE_ENTRIES and n >= _SINGLE_ROWS_PER_COLUMN * d
     return is_large and d >= _SINGLE_COLUMNS * math.sqrt(problem.y.shape[1])
 

@@ -6,6 +6,7 @@ import operator
 
 import numpy as np
 
+from ..core.design import Sparse
 from ..core.problem import Problem
 from ..core.summary import Moments, Summary, moments_of_columns
 from ..kernels.panel import Rescaling
@@ -15,6 +16,7 @@ from ..kernels.triangular import EPS
 from ..passes.gram import DOUBLE
 from ..passes.panels import Panels
 from ..passes.pieces import Pieces
+from ..passes.sparse import sparse_gradient
 from ..passes.summarise import GRAM_LIMIT
 
 _GOAL = 5e-13  # relative error of θ on scaled columns
@@ -37,7 +39,9 @@ def _stacked(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _plain_gradient(problem: Problem, summary: Summary, estimate: Estimate) -> np.ndarray:
-    """The sums of a residual pass in float64."""
+    """The sums of a residual pass in float64. For a sparse X the exact ones cost less."""
+    if isinstance(problem.design, Sparse):
+        return _stored_gradient(problem, summary.origin, summary.moments, estimate)
     k, size = estimate.high.shape
     tallies = Panels(problem).sweep(
         add_plain_gradient,
@@ -53,6 +57,8 @@ def _plain_gradient(problem: Problem, summary: Summary, estimate: Estimate) -> n
 
 def _stored_gradient(problem: Problem, origin: np.ndarray, moments: Moments, estimate: Estimate) -> np.ndarray:
     """The same in double-double."""
+    if isinstance(problem.design, Sparse):
+        return sparse_gradient(problem.design, problem, origin, moments, estimate)
     k, size = estimate.high.shape
     tallies = Panels(problem).sweep(
         add_exact_gradient,

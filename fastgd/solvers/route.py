@@ -29,7 +29,7 @@ class Route(Enum):
 
     CODED = auto()  # categoricals are partialled out; every other route expands them
     SINGLE_GRAM = auto()
-    GRAM = auto()  # which hands over to Householder QR past its limit
+    GRAM = auto()  # which hands over to deflation or Householder QR past its limit
     HOUSEHOLDER = auto()
     DUAL = auto()
     PIVOTED_ROWS = auto()
@@ -79,11 +79,13 @@ def choose_routes(problem: Problem, method: str = "auto", limit: float = SINGLE_
     if method == "auto" and d <= kind.always_gram:
         return _GRAM_ALONE
     by_factor = _factor_routes(problem, method, limit)
-    if method != "auto" or d <= kind.always_factored:
+    if method != "auto":
         return by_factor
     side = min(n, d)
     if not memory.fits(factor_floats(side, side)):
         return [Route.LONG_ITERATION]
+    if d <= kind.always_factored:
+        return by_factor
     if Route.DUAL in by_factor and n * min(d, design.n_entries) > kind.most_pivoted_floats:
         by_factor = [Route.DUAL, Route.LONG_ITERATION, Route.PIVOTED_ROWS]
     if costs.direct_work(problem) > max(kind.factor_allowance, costs.TYPICAL_STEPS * pass_work(problem)):

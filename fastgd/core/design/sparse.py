@@ -1,6 +1,7 @@
 """A sparse X, whose products visit only the stored entries."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ class Sparse(Design):
     def n_dense_entries(self) -> int:
         return 0
 
+    @cached_property
+    def n_pairs(self) -> float:
+        """How many pairs of entries share a row, each entry with itself included."""
+        lengths = np.diff(self.csr.indptr)
+        return (float(np.square(lengths, dtype=np.float64).sum()) + self.n_entries) / 2
+
     def matrix(self) -> Any:
         return self.csr
 
@@ -44,6 +51,13 @@ class Sparse(Design):
         block = np.zeros((stop - start, self.shape[1]))
         scatter(*csr_arrays(self.csr), start, block)
         return block
+
+    def rows_about(self, start: int, stop: int, origin: np.ndarray) -> Any:
+        """These rows less the origin, as canonical CSR. Each column whose origin is not zero fills up."""
+        rows = self.csr[start:stop]
+        if not origin.any():
+            return rows
+        return rows - scipy.sparse.csr_array(origin[None])[np.zeros(stop - start, np.int32)]
 
     def times(self, coef: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
         return (self.csr if start == 0 and stop in (None, self.shape[0]) else self.csr[start:stop]) @ coef
