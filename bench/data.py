@@ -40,6 +40,47 @@ def one_hot(n, d, factors=5):
     return X, X @ generator.normal(size=d) + 3 + generator.normal(size=n)
 
 
+def level_codes(n, count, skewed=False, seed=0):
+    """Codes with equal chances, or those of Zipf's law. Every level occurs."""
+    generator = np.random.default_rng([4, count, seed])
+    chance = 1 / np.arange(1, count + 1) if skewed else np.ones(count)
+    codes = generator.choice(count, n, p=chance / chance.sum())
+    codes[generator.choice(n, count, replace=False)] = np.arange(count)
+    return codes
+
+
+def careers(n_workers, n_firms, years=10):
+    """Each year's codes of worker and firm. A tenth move each year: 99% of them up to 10 firms along a ring."""
+    generator = np.random.default_rng(5)
+    shape = years, n_workers
+    near, anywhere = generator.choice(np.r_[-10:0, 1:11], shape), generator.integers(0, n_firms, shape)
+    steps = np.where(generator.uniform(size=shape) < 0.99, near, anywhere) * (generator.uniform(size=shape) < 0.1)
+    steps[0] = np.arange(n_workers)
+    return [np.repeat(np.arange(n_workers), years), (steps.cumsum(axis=0) % n_firms).T.ravel()]
+
+
+def with_levels(codes):
+    """Five numeric columns and a target, all of which depend on the levels."""
+    X, y = dense(len(codes[0]), 5)
+    generator = np.random.default_rng(6)
+    for column in codes:
+        effects = generator.normal(size=(column.max() + 1, 6))[column]
+        X += effects[:, :5] / 2
+        y += effects.sum(axis=1)
+    return X, y
+
+
+def level_table(X, y, codes, form="category"):
+    """A pandas frame whose columns c0, c1, … hold the levels as "category", "text" or "integer"."""
+    import pandas as pd
+
+    frame = pd.DataFrame(named(X, y))
+    for j, column in enumerate(codes):
+        levels = pd.Categorical.from_codes(column, [f"level{code:06}" for code in range(column.max() + 1)])
+        frame[f"c{j}"] = column if form == "integer" else levels.astype(str) if form == "text" else levels
+    return frame
+
+
 def named(X, y):
     """Columns x0, x1, … and y, for a data frame."""
     return {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])} | {"y": y}
@@ -80,6 +121,32 @@ def optimum(X, y, w=None):
             gradient += (w[rows] * (y[rows] - block @ theta)) @ block
         theta += cho_solve((upper, False), gradient.astype(np.float64))
     return theta.astype(np.float64)
+
+
+def within_optimum(X, y, codes):
+    """The numeric slopes and the fitted values of the regression on X and every level's indicator.
+
+    The first column's levels are removed by their means, and the others by SciPy's conjugate gradients, restarted from
+    the true residual. It owes nothing to fastgd.
+    """
+    from scipy.sparse import csr_array, diags_array, hstack
+    from scipy.sparse.linalg import cg
+
+    first, *others = (csr_array((np.ones(len(y)), (np.arange(len(y)), column))) for column in codes)
+    means = diags_array(1 / first.sum(axis=0)) @ first.T
+    left = np.c_[X, y]
+    left -= first @ (means @ left)
+    if others:
+        rest = hstack(others, format="csr")
+        # A little damping makes the singular system definite, and the restarts undo it.
+        system = rest.T @ rest - (rest.T @ first) @ (means @ rest) + diags_array(1e-10 * rest.sum(axis=0))
+        jacobi = diags_array(1 / system.diagonal())
+        for _ in range(3):
+            effects = np.column_stack([cg(system, sums, rtol=1e-6, M=jacobi)[0] for sums in (rest.T @ left).T])
+            left -= rest @ effects
+            left -= first @ (means @ left)
+    slopes = optimum(left[:, :-1], left[:, -1])[1:]
+    return slopes, y - (left[:, -1] - left[:, :-1] @ slopes)
 
 
 def rational_optimum(X, y):

@@ -54,6 +54,41 @@ class Forms(Timed):
         return functools.partial(fastgd.fit, X, y) if call == "fit" else lambda: np.asarray(fit.predict(X))
 
 
+class Categoricals(Timed):
+    params = ROWS, [60, 250], ["category", "text"], ["fit", "predict"]
+    param_names = "rows", "levels", "form", "call"
+
+    def prepare(self, n, levels, form, call):
+        codes = [data.level_codes(n, count, skewed=True) for count in (2 * levels // 3, levels // 3)]
+        table = data.level_table(*data.with_levels(codes), codes, form)
+        fit = functools.partial(fastgd.fit, table, "y", categorical=["c0", "c1"])
+        return fit if call == "fit" else functools.partial(fit().predict, table)
+
+
+class Absorb(Timed):
+    params = ROWS, ["one column", "two columns", "workers and firms"]
+    param_names = "rows", "levels"
+
+    def prepare(self, n, levels):
+        codes = {
+            "one column": [data.level_codes(n, n // 20)],
+            "two columns": [data.level_codes(n, n // 20), data.level_codes(n, 20)],
+            "workers and firms": data.careers(n // 10, n // 100),
+        }[levels]
+        table = data.level_table(*data.with_levels(codes), codes, "integer")
+        return functools.partial(fastgd.fit, table, "y", absorb=[f"c{j}" for j in range(len(codes))])
+
+
+class PredictDict(Timed):
+    params = [10, 250]
+    param_names = ("levels",)
+
+    def prepare(self, levels):
+        codes = [data.level_codes(1000, levels)]
+        table = data.level_table(*data.with_levels(codes), codes)
+        return functools.partial(fastgd.fit(table, "y").predict, table.drop(columns="y").iloc[0].to_dict())
+
+
 class Options(Timed):
     OPTIONS = {
         "weights": lambda X: {"sample_weight": data.weights(len(X))},

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, interfaces, publish, race
+from . import descent, exact, interfaces, publish, race, tables
 
 GROUPS = {
     group.__name__: group
@@ -15,6 +15,7 @@ GROUPS = {
         descent.full_batch,
         descent.sgd,
         descent.mini_batch,
+        tables.categoricals,
         interfaces.sparse,
         interfaces.sources,
         interfaces.features_and_gifs,

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROUNDS = 5
 _PAUSE = 0.15  # BLAS and OpenMP threads spin for a while after their work, and would slow the next contender
@@ -12,7 +12,7 @@ _SLOW_SECONDS = 2.0
 
 
 class Race(NamedTuple):
-    """Contenders for one job. Each call returns an answer, which `error` judges.
+    """Contenders for one job. Each call returns an answer, which `error` judges, or a `SelfTimed`.
 
     `rivals` holds pairs of a target ratio (or None) and the peers whose fastest it refers to.
     """
@@ -21,6 +21,13 @@ class Race(NamedTuple):
     ours: Callable
     rivals: list[tuple[float | None, dict[str, Callable]]]
     error: Callable | None = None
+
+
+class SelfTimed(NamedTuple):
+    """What a call returns if only a part of it counts, such as the fit within another process."""
+
+    answer: Any
+    seconds: float
 
 
 class Result(NamedTuple):
@@ -41,11 +48,15 @@ class Result(NamedTuple):
         return self.target is not None and self.ratio < self.target
 
 
-def _seconds(call, repeats=1):
+def _timed(call):
     start = time.perf_counter()
-    for _ in range(repeats):
-        call()
-    return (time.perf_counter() - start) / repeats
+    answer = call()
+    seconds = time.perf_counter() - start
+    return answer if isinstance(answer, SelfTimed) else SelfTimed(answer, seconds)
+
+
+def _seconds(call, repeats):
+    return sum(_timed(call).seconds for _ in range(repeats)) / repeats
 
 
 def run(race, quick=False):
@@ -53,9 +64,7 @@ def run(race, quick=False):
     calls = {"fastgd": race.ours} | {name: call for _, peers in race.rivals for name, call in peers.items()}
     errors, best = {}, {}
     for name, call in calls.items():
-        start = time.perf_counter()
-        answer = call()
-        best[name] = time.perf_counter() - start
+        answer, best[name] = _timed(call)
         errors[name] = race.error and race.error(answer)
     for turn in range(0 if quick else ROUNDS):
         for name, call in calls.items():
