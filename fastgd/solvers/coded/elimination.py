@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.crossings import Crossings
-from ..support import memory
+from ...core.crossings import Crossings
+from ...support import memory
 
 _GOAL = 1e-12  # error of the fitted effects, as a share of a column's norm
 _FLOOR = 4e-15  # of a residual, below which it is rounding

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.crossings import Crossings
-from ..core.design import Coded
+from ...core.crossings import Crossings
+from ...core.design import Coded
 
 _CANCELLED = 1e-9  # a sum this small beside its terms is rounding
 _PROJECTIONS = 2  # the second removes what the first left

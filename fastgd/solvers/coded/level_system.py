@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.crossings import Crossings
+from ...core.crossings import Crossings
 from .elimination import Elimination
 
 _DEPENDENT = 1e-10  # an indicator that keeps no more than this share of its weight lies in the span of the others

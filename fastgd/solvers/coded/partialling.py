@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.problem import Problem
-from ..core.summary import Sizes, Summary, column_norms
-from ..passes.levels import ColumnSums, Effects, all_as_inputs, column_sums, within_problem
-from ..passes.pieces import Pieces
-from ..passes.summarise import HOUSEHOLDER_ONLY, summarise, summarise_pieces
+from ...core.problem import Problem
+from ...core.summary import Sizes, Summary, column_norms
+from ...passes.levels import ColumnSums, Effects, all_as_inputs, column_sums, within_problem
+from ...passes.pieces import Pieces
+from ...passes.summarise import HOUSEHOLDER_ONLY, summarise, summarise_pieces
 from .level_system import LevelSystem
 
 # Below these shares of their columns, what is left feels the error of the effects and of subtracting them.

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.design import Coded, Dense
-from ..core.problem import Problem
-from ..core.significance import Centred, split_by_target
-from ..core.solution import Absorbed, Eliminated, Links, Model, Solution
-from ..core.summary import Moments, Sizes, Summary, arithmetic_noise
-from ..kernels.givens import rotate_in
-from ..passes.levels import LevelSums, level_sums
-from ..passes.pieces import Pieces
-from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, STREAM_LIMIT, summarise
-from . import costs
+from ...core.design import Coded, Dense
+from ...core.problem import Problem
+from ...core.significance import Centred, split_by_target
+from ...core.solution import Absorbed, Eliminated, Links, Model, Solution
+from ...core.summary import Moments, Sizes, Summary, arithmetic_noise
+from ...kernels.givens import rotate_in
+from ...passes.levels import LevelSums, level_sums
+from ...passes.pieces import Pieces
+from ...passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, STREAM_LIMIT, summarise
+from .. import costs
 from .coordinates import Coordinates
-from .direct import residual_at, solve_summary
+from ..direct import residual_at, solve_summary
 from .elimination import Elimination
 from .level_system import LevelSystem
 from .partialling import Within, partial_out, sizes_behind, summary_of_rest
