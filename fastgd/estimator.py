@@ -36,6 +36,11 @@ def _refuse_masks(**arguments: Any) -> None:
             real_array(value, name)
 
 
+def _by_position(value: Any) -> Any:
+    """scikit-learn pairs rows by their order, whatever their index."""
+    return value.to_numpy() if hasattr(value, "to_numpy") else value
+
+
 def _refuse_rounded_integers(table: Any) -> None:
     """scikit-learn's checks have rounded those that stand beside floats, so the table itself must tell."""
     columns = Table(table)
@@ -45,6 +50,8 @@ def _refuse_rounded_integers(table: Any) -> None:
 
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Least squares with the options of `fastgd.fit`, and scikit-learn's input rules and attribute shapes.
+
+    With `categorical` or `missing="drop"`, X is read by the rules of `fastgd.fit`.
 
     `copy_X` and `n_jobs` are accepted and change nothing: X is never modified, and threads follow the process's
     limits. As in scikit-learn, an exact method ignores `tol`.
@@ -64,6 +71,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         features: FeatureMap | None = None,
         tol: float | None = None,
         progress: bool | None = None,
+        categorical: Any = None,
+        missing: str = "raise",
         engine: str | None = None,
         lr: float | str | None = None,
         momentum: float | str | None = 0.0,
@@ -83,12 +92,24 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self.missing != "drop"
+        tags.input_tags.allow_nan = self.missing == "drop"
         return tags
 
     def _options(self) -> Options:
         given = vars(self)
         return checked_options(given if self.method in ("gd", "cg") else given | {"tol": None})
+
+    @property
+    def _reads_tables(self) -> bool:
+        """scikit-learn's checks would refuse text and gaps, and lose the columns' types."""
+        return self.categorical is not None or self.missing == "drop"
+
+    def _data(self, X: Any, y: Any, weights: Any, *, reset: bool) -> Data:
+        if not self._reads_tables:
+            return Data(*self._validated(X, y, reset=reset), weights)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        return Data(X, _by_position(y), _by_position(weights))
 
     def _validated(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
         _refuse_masks(X=X, y=y)
@@ -98,7 +119,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return matrix, y
 
     def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
-        if hasattr(self, "feature_names_in_"):
+        if hasattr(self, "feature_names_in_") and not result.input_names:
             result = with_encoder(result, result.record.encoder.renamed(list(self.feature_names_in_)))
         self.fit_, self._accumulator = result, accumulator
         self.coef_ = np.array(result.coef.T)
@@ -108,8 +129,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
-        X, y = self._validated(X, y, reset=True)
-        options, data = self._options(), Data(X, y, sample_weight)
+        options, data = self._options(), self._data(X, y, sample_weight, reset=True)
         return self._adopt(fit_to_resume(options, data) if options.can_stream else fit_with(options, data), None)
 
     @available_if(lambda estimator: estimator.method in EXACT_METHODS)
@@ -117,20 +137,23 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
         options = self._options()
         started = hasattr(self, "fit_")
-        X, y = self._validated(X, y, reset=not started)
+        data = self._data(X, y, sample_weight, reset=not started)
         if started:
             accumulator = self._accumulator or resumed(self.fit_.record, self.method)
         else:
-            accumulator = Accumulator(self.features, method=self.method)
-        accumulator.update(X, y, sample_weight)
+            accumulator = Accumulator(self.features, categorical=self.categorical, missing=self.missing, method=self.method)
+        accumulator.update(*data)
         return self._adopt(
             accumulator.fit(ridge=options.model.ridge, fit_intercept=options.model.intercept), accumulator
         )
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
-        _refuse_masks(X=X)
-        X = validate_data(self, X, reset=False, **_INPUT_RULES)
+        if self._reads_tables:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        else:
+            _refuse_masks(X=X)
+            X = validate_data(self, X, reset=False, **_INPUT_RULES)
         # Scripts set coef_ and intercept_ by hand, so these decide, not the fit.
         slopes = np.atleast_2d(self.coef_).T
         theta = np.vstack([np.broadcast_to(self.intercept_, slopes.shape[1]), slopes], dtype=np.float64)

@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -48,7 +48,7 @@ def _matched(source: Source, model: Fit, targets: list[str], others: list[str]) 
     return dict(zip(wanted, source.find(wanted), strict=True))
 
 
-def _type_for(levels: tuple[object, ...], found: pl.DataType, source: Source) -> pl.DataType:
+def _type_for(levels: Sequence[object], found: pl.DataType, source: Source) -> pl.DataType:
     """A column is read as the model knows it, whatever its first cells look like."""
     if any(isinstance(level, str) for level in levels):
         return pl.String() if source.is_text or found.is_numeric() else found
@@ -58,7 +58,7 @@ def _type_for(levels: tuple[object, ...], found: pl.DataType, source: Source) ->
 
 
 def _types(source: Source, model: Fit, columns: dict[str, str], weights: list[str]) -> dict[str, pl.DataType]:
-    levels = model.levels
+    levels = model.record.encoder.all_levels()
     inputs = {found: _type_for(levels.get(name, ()), source.types[found], source) for name, found in columns.items()}
     return dict.fromkeys(weights, pl.Float64()) | inputs
 
@@ -90,7 +90,7 @@ def run_predict(flags: argparse.Namespace) -> None:
     def predicted(chunk: Chunk) -> pl.DataFrame:
         try:
             table = require_read(chunk)
-            options = {"interval": flags.interval, "alpha": flags.alpha}
+            options = {"interval": flags.interval, "alpha": flags.alpha, "unseen": flags.unseen}
             result = model.predict(
                 _renamed(table, columns), sample_weight=table[weights[0]] if weights else None, **options
             )

@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import Option
-from ..support.choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES
+from ..support.choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES, UNSEEN
 from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
 _FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "shuffle": "--no-shuffle"}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
-_LISTS = "columns", "drop", "categorical", "keep", "target"
+_LISTS = "columns", "drop", "categorical", "absorb", "keep", "target"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,6 +87,7 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
         ("columns", "use only these inputs"),
         ("drop", "leave these out"),
         ("categorical", "one-hot encode these"),
+        ("absorb", "fit the levels of these without listing them"),
     ):
         add(f"--{name}", nargs="+", action="extend", default=[], metavar="COL", help=meaning)
     add("--weights", metavar="COL", help="the column of row weights")
@@ -164,6 +165,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
     add("--keep", nargs="+", action="extend", default=[], metavar="COL", help="copy these columns to the output")
     add("--interval", choices=["confidence", "prediction"], help="add bounds for the mean, or for a new observation")
+    add("--unseen", choices=UNSEEN, default="raise", help="for a level that the fit has not seen (default: raise)")
     add("--alpha", type=float, default=0.05, help="the bounds have confidence 1 - ALPHA (default: 0.05)")
 
     _add_model_flags(score, "the column of row weights")

@@ -21,6 +21,11 @@ class Roles(NamedTuple):
     target: str
     weights: str | None
     categorical: list[str]
+    absorbed: list[str]
+
+    @property
+    def coded(self) -> list[str]:
+        return self.categorical + self.absorbed
 
     @property
     def columns(self) -> list[str]:
@@ -30,20 +35,21 @@ class Roles(NamedTuple):
 def _roles(source: Source, flags: argparse.Namespace) -> Roles:
     chosen, dropped = source.listed(flags.columns), source.listed(flags.drop)
     weights = source.find([flags.weights])[0] if flags.weights else None
-    others = [name for name in source.columns if name not in dropped and name != weights]
+    absorbed = source.listed(flags.absorb)
+    others = [name for name in source.columns if name not in (weights, *dropped, *absorbed)]
     if not others:
         raise ValueError("--drop leaves no columns")
     target = source.find([flags.target])[0] if flags.target else others[-1]
-    inputs = [name for name in chosen or others if name not in (target, weights, *dropped)]
+    inputs = [name for name in dict.fromkeys((chosen or others) + absorbed) if name not in (target, weights, *dropped)]
     if not inputs:
         unused = [f"; {name!r} is {why}, unless --columns {name} lists it" for name, why in source.not_inputs.items()]
         raise ValueError(f"No column is left as an input beside the target {target!r}{''.join(unused)}")
-    return Roles(inputs, target, weights, source.listed(flags.categorical))
+    return Roles(inputs, target, weights, source.listed(flags.categorical), absorbed)
 
 
 def _types(source: Source, roles: Roles) -> dict[str, pl.DataType]:
     types = {name: source.types[name] for name in roles.columns}
-    for name in roles.categorical:
+    for name in roles.coded:
         if source.is_text and types.get(name) in (pl.Float64, pl.Int128):
             types[name] = pl.String()  # as numbers, long codes would be rounded together
     for name in filter(None, (roles.target, roles.weights)):

@@ -11,7 +11,6 @@ import polars as pl
 
 from ..fitting.options import Options, checked_options
 from ..fitting.single import fit_with
-from ..inputs.categories import declared_levels
 from ..inputs.features import Polynomial
 from ..inputs.reading import Data
 from ..inputs.recipe import Recipe
@@ -27,7 +26,6 @@ from .reading.source import Source
 
 HELD_BYTES = 2**24
 _PLOT_ROWS = 20_000
-_MOST_STREAMED_LEVELS = 2000  # beyond this, a sparse fit in memory costs less than a dense factor
 
 
 def _can_be_target(dtype: pl.DataType) -> bool:
@@ -36,7 +34,7 @@ def _can_be_target(dtype: pl.DataType) -> bool:
 
 def _job(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> Job:
     doubtful = [] if flags.columns else [name for name in source.unnamed if name in roles.inputs]
-    return Job(source, passes.types, flags.missing == "drop", set(roles.inputs), roles.categorical, doubtful)
+    return Job(source, passes.types, flags.missing == "drop", set(roles.inputs), roles.coded, doubtful)
 
 
 def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse.Namespace) -> None:
@@ -70,7 +68,7 @@ def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]
 def _options(roles: Roles, flags: argparse.Namespace) -> Options:
     features = None if flags.degree is None else Polynomial(flags.degree)
     return checked_options(
-        vars(flags) | {"features": features, "categorical": roles.categorical, "history": bool(flags.gif)}
+        vars(flags) | {"features": features, "categorical": roles.categorical, "absorb": roles.absorbed, "history": bool(flags.gif)}
     )
 
 
@@ -91,14 +89,13 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
     options, job = _options(roles, flags), _job(source, passes, roles, flags)
     _require_clear_roles(source, job, roles, flags)
     # A table with about as many columns as rows is no larger than its factor.
-    most_held = max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2)
+    most_held = max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2) if options.can_stream else math.inf
     with listing_all_faults(job):
-        passes.hold(most_held if options.can_stream else math.inf)
+        passes.hold(most_held)
         passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, options.recipe))
-        recipe = options.recipe._replace(categorical=declared_levels(levels))
-        streams = options.can_stream and sum(map(len, levels.values())) <= _MOST_STREAMED_LEVELS
+        recipe = options.recipe.with_levels(levels)
         with passes.locating_errors():
-            if passes.hold(most_held if streams else math.inf):
+            if passes.hold(most_held):
                 data = Data(passes.table(), roles.target, roles.weights)
                 return fit_with(options._replace(recipe=recipe), data), passes
             return fit_chunks(lambda: _chunks(passes, roles), recipe, options.model, options.method), passes
@@ -109,7 +106,7 @@ def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:
 
     generator, share = np.random.default_rng(0), _PLOT_ROWS / result.n_rows
     sample = pl.concat(table.filter(generator.random(len(table)) < share) for table in passes)
-    chart = plot.line if len(roles.inputs) == 1 and not result.levels else plot.predicted
+    chart = plot.line if len(roles.inputs) == 1 and not (result.levels or roles.absorbed) else plot.predicted
     chart(result, sample, roles.target).figure.savefig(path, dpi=150, format=path.suffix[1:] or "png")
 
 

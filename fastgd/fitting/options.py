@@ -42,6 +42,11 @@ def _checked_tol(tol: Any, method: str) -> float:
     return checks.number(tol, "tol")
 
 
+def _require_exact(method: str, name: str) -> None:
+    if method not in EXACT_METHODS:
+        raise ValueError(Message(OptionName(name), " is not built for ", Option("method", method), ". Use ", Option("method", "auto")))
+
+
 def _is_no_momentum(value: Any) -> bool:
     return value is None or (isinstance(value, Real) and value == 0)
 
@@ -68,7 +73,12 @@ def checked_options(given: Mapping[str, Any]) -> Options:
     get = given.get
     method = _checked_method(get("method", "auto"))
     model = Model.checked(get("fit_intercept", True), get("ridge", 0.0))
-    recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical")).for_model(model.intercept)
+    recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical"), get("absorb"))
+    if recipe.absorb:
+        _require_exact(method, "absorb")
+        recipe, model = recipe.for_model(True), model._replace(intercept=False)  # the effects hold the constant
+    else:
+        recipe = recipe.for_model(model.intercept)
     progress = None if get("progress") is None else checks.flag(given["progress"], "progress")
     tol = None if get("tol") is None else _checked_tol(given["tol"], method)
     return Options(recipe, model, method, tol, _checked_descent(given, method, tol), progress)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.design import library_of
 from ..core.solution import DEFAULT_TOL
-from ..descent.solve import Divergence, descend_on_summary, solve_by_descent
+from ..descent.solve import Divergence, solve_by_descent
 from ..errors import ConvergenceWarning, DivergenceError, Message, Option
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data, read_all
@@ -16,7 +16,6 @@ from ..passes.summarise import RESUME_LIMIT
 from ..results.fit import Fit
 from ..results.record import Record
 from ..solvers.constant import with_constant_judged
-from ..solvers.direct import solve_summary
 from ..solvers.route import solve
 from ..support.progress import showing
 from .options import Options, checked_options
@@ -42,6 +41,7 @@ def fit(
     tol: float | None = None,
     progress: bool | None = None,
     categorical: str | Iterable[str] | Mapping[str, Iterable[Any]] | None = None,
+    absorb: str | Iterable[str] | None = None,
     missing: str = "raise",
     engine: str | None = None,
     lr: float | str | None = None,
@@ -73,6 +73,7 @@ def fit(
         tol: "gd" and "cg" stop once ‖ŷ − ŷ*‖ ≤ tol·‖y − ȳ‖, for the optimal ŷ*.
         progress: Whether to show a progress bar. By default long work shows one on a terminal.
         categorical: Columns to one-hot encode, or a mapping from them to their levels.
+        absorb: Categorical columns whose levels are fitted, but neither listed nor penalised. They hold the intercept.
         missing: "raise", or "drop" to leave out the rows that miss a value.
 
     The other options need `method="gd"`, and None stands for the default:
@@ -107,15 +108,9 @@ def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]
 
 
 def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
-    from ..sources.distributed import summarise_collection
+    from ..sources.distributed import fit_collection
 
-    total = summarise_collection(options.recipe, data, options.method, options.descent)
-    encoder, summary, extent = total.for_model(options.model)
-    if options.descent:
-        solution, divergence = descend_on_summary(summary, extent, options.model, options.descent)
-    else:
-        solution, divergence = solve_summary(summary, options.model, method=options.method), None
-    return Record(solution, options.model, encoder, total.audit.n_dropped), divergence
+    return fit_collection(options.recipe, data, options.model, options.method, options.descent)
 
 
 def fit_with(options: Options, data: Data) -> Fit:

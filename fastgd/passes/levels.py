@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # its submodules load on first use
 
 from ..core.crossings import Crossings, Pair
-from ..core.design import Coded, Design
+from ..core.design import Coded, Dense, Design
 from ..core.problem import Problem
 from ..kernels.levels import TILE_ROWS, Coding, LevelTally, add_level_sums, add_pair_weights, subtract_effects
 from ..kernels.panel import Rescaling
@@ -150,19 +150,19 @@ def _added(earlier: list[Any], later: list[Any]) -> list[Any]:
 
 
 class LevelSums(NamedTuple):
-    """All that the first pass finds. It merges across chunks."""
+    """All that the first pass finds. It merges across chunks. `layout` is their design, without any rows."""
 
     columns: ColumnSums
-    sizes: list[int]
+    layout: Coded
     pairs: dict[Pair, list[Any]]
 
     def merge(self, other: "LevelSums") -> "LevelSums":
         pairs = {pair: _added(terms, other.pairs[pair]) for pair, terms in self.pairs.items()}
-        return LevelSums(self.columns.merge(other.columns), self.sizes, pairs)
+        return LevelSums(self.columns.merge(other.columns), self.layout.stacked_on([other.layout]), pairs)
 
     def crossings(self) -> Crossings:
         pairs = {pair: sum(terms[1:], terms[0]) for pair, terms in self.pairs.items()}
-        return Crossings(self.sizes, self.columns.weights, pairs)
+        return Crossings([term.n_levels for term in self.layout.terms], self.columns.weights, pairs)
 
 
 def level_sums(problem: Problem) -> LevelSums:
@@ -172,7 +172,8 @@ def level_sums(problem: Problem) -> LevelSums:
         (a, b): [_pair_weights(coded.codes[a], coded.codes[b], (sizes[a], sizes[b]), problem)]
         for a, b in itertools.combinations(range(len(sizes)), 2)
     }
-    return LevelSums(columns, sizes, pairs)
+    no_rows = Dense([np.empty((0, coded.numeric.shape[1]))], 0).with_precision(coded.numeric.precision)
+    return LevelSums(columns, Coded(no_rows, np.empty((len(sizes), 0), np.int32), coded.terms), pairs)
 
 
 class Effects:

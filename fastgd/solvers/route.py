@@ -122,7 +122,7 @@ def _take(route: Route, problem: Problem, model: Model, method: str, limit: floa
         case Route.GRAM:
             return solve_summary(summarise(problem, min(limit, GRAM_LIMIT)), model, problem)
         case Route.CODED:
-            return solve_coded(Pieces.of(problem), problem.design.coded(), model, method, limit)
+            return solve_coded(Pieces.of(problem), model, method, limit)
         case Route.SINGLE_GRAM:
             return solve_in_single(problem, model)
         case Route.HOUSEHOLDER:

@@ -81,7 +81,7 @@ class Accumulator:
 def resumed(record: Record, method: str) -> Accumulator:
     """An accumulator that holds the rows of a fit of arrays."""
     solution, summary = record.solution, record.solution.summary
-    if summary is None:
+    if summary is None or solution.eliminated:
         raise ValueError(f"Rows cannot be added to this fit: its route ({solution.method}) kept no factor of X")
     if solution.method == "normal" and record.model == ORDINARY:
         summary = summary.solved_by(solution.theta[1:], solution.residual)

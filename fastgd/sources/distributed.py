@@ -1,138 +1,89 @@
-"""Summarise a Dask array or data frame: a task for each chunk, and a tree of merges."""
+"""Fit a Dask array or data frame."""
 
 import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
 import dask.array as da
-import numpy as np
 from dask.diagnostics.progress import ProgressBar
 
-from ..core.design import library_of
+from ..core.solution import Model
 from ..descent.options import DescentOptions
-from ..errors import BadRowError, Message, Option
-from ..inputs.beside import named_columns
-from ..inputs.lazy import ONE_FRAME_REMEDY, require_one_order
+from ..descent.solve import Divergence, descend_on_summary
+from ..errors import Message, Option
+from ..inputs.audit import Audit
+from ..inputs.encoder import Encoder
 from ..inputs.reading import Data, learn_and_encode
 from ..inputs.recipe import Recipe
-from ..support.checks import real_array
-from ..support.progress import is_demanded, showing, shows_bar
-from ..support.threads import single_thread
+from ..passes.pieces import Merge, Pieces, Task
+from ..results.record import Record
+from ..solvers.coded import solve_coded
+from ..solvers.direct import solve_summary
+from ..solvers.route import keeps_codes
+from ..support.progress import is_demanded, shows_bar
+from .dask_graph import for_each_chunk, merged
 from .survey import all_levels, needs_survey, survey
-from .total import Total, total_of
-
-_FAN_IN = 8
-
-
-def _boxed(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> np.ndarray:
-    """A task's result as a block of one object. Dask fills the cores, so the task keeps to its thread."""
-    box = np.empty(1, dtype=object)
-    try:
-        with single_thread(), showing(False):
-            box[0] = task(Data(X, y, weights))
-    except BadRowError as error:
-        raise ValueError(f"{error.before}{error.row} of a chunk{error.after}") from None
-    return box
-
-
-def _keeping_partitions() -> Any:
-    """Dask joins Parquet partitions by how many of their columns are read, which would differ between X and y."""
-    return dask.config.set({"optimization.tune.active": False})
-
-
-def _as_array(table: Any, X: da.Array) -> da.Array:
-    """A Dask series or frame as an array that can be cut like X."""
-    sizes_known = bool(np.isfinite(X.shape[0]))
-    if not sizes_known and (array := table.to_dask_array()).numblocks[0] == X.numblocks[0]:
-        return array  # Dask joined the partitions of both alike
-    with _keeping_partitions():
-        return table.to_dask_array(lengths=sizes_known or None)
-
-
-def _like_rows_of(X: da.Array, value: Any, name: str) -> Any:
-    if isinstance(value, str):
-        raise TypeError(f"{name} is the column name {value!r:.60}, but X is not a data frame")
-    if library_of(value) != "dask":
-        value = value if isinstance(value, np.ndarray) else real_array(value, name)  # each chunk judges its own
-        return da.from_array(value, name=False) if value.ndim else value.item()
-    return value if isinstance(value, da.Array) else _as_array(value, X)
-
-
-def _array_blocks(task: Callable[..., Any], X: da.Array, y: Any, weights: Any) -> Any:
-    arguments: list[Any] = []
-    for name, value, columns in (("X", X, "j"), ("y", y, "k"), ("sample_weight", weights, "l")):
-        value = None if value is None else _like_rows_of(X, value, name)
-        if not isinstance(value, da.Array):
-            arguments += [value, None]
-            continue
-        if value is not X:
-            require_one_order(X, value)
-        if value.ndim not in (1, 2):
-            raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {value.shape}")
-        if np.isfinite(X.shape[0] + value.shape[0]):
-            if len(value) != len(X):
-                raise ValueError(f"X has {len(X)} rows, but {name} has {len(value)}")
-            value = value.rechunk({0: X.chunks[0]})
-        elif value.numblocks[0] != X.numblocks[0]:
-            raise ValueError(
-                f"X and {name} have different chunks of unknown size. {ONE_FRAME_REMEDY}, "
-                "or call compute_chunk_sizes() on them"
-            )
-        arguments += [value, "i" + columns[: value.ndim - 1]]
-    meta = np.empty(0, dtype=object)
-    boxed = functools.partial(_boxed, task)
-    options = {"concatenate": True, "align_arrays": False, "adjust_chunks": {"i": 1}, "meta": meta}
-    return da.blockwise(boxed, "i", *arguments, **options).to_delayed()
-
-
-def _boxed_partition(X: Any, y: Any, weights: Any, task: Callable[..., Any]) -> Any:
-    import pandas as pd
-
-    return pd.Series(_boxed(task, X, y, weights), dtype=object)
-
-
-def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any:
-    import dask.dataframe as dd
-    from dask.dataframe.dask_expr import new_collection
-
-    for name, value in (("y", y), ("sample_weight", weights)):
-        alike = isinstance(value, dd.Series | dd.DataFrame) and value.npartitions == X.npartitions
-        if not (alike or value is None or named_columns(value)):
-            raise TypeError(
-                f"With a Dask data frame, {name} must be a column name, or a Dask series partitioned like X. "
-                f"{ONE_FRAME_REMEDY}"
-            )
-    options = {"meta": (None, object), "enforce_metadata": False, "transform_divisions": False}
-    blocks = dd.map_partitions(_boxed_partition, X, y, weights, task=task, align_dataframes=False, **options)
-    with _keeping_partitions():
-        # The arguments as they will run: Dask rewrites a shuffle to carry only the columns that are used.
-        require_one_order(*map(new_collection, blocks.optimize(fuse=False).expr.dependencies()))
-        return blocks.to_delayed()
-
-
-def _unboxed(box: Any) -> Any:
-    return next(iter(box))
-
-
-def _for_each_chunk(task: Callable[..., Any], data: Data) -> list[Any]:
-    """`task(chunk)` for each chunk, in one graph, so that what X and y share is read once."""
-    blocks = (_array_blocks if isinstance(data.X, da.Array) else _frame_blocks)(task, *data)
-    return [dask.delayed(_unboxed)(block) for block in blocks]
-
-
-def _merged(*totals: Total) -> Total:
-    return functools.reduce(Total.merge, totals)
+from .total import NO_ROWS, Total, require_alike, require_same_rows, total_of
 
 
 def _total(recipe: Recipe, method: str, extent: bool, chunk: Data) -> Total:
     return total_of(learn_and_encode(recipe, chunk), method, extent)
 
 
-def summarise_collection(recipe: Recipe, data: Data, method: str, options: DescentOptions | None) -> Total:
-    recipe = recipe._replace(intercept=True)  # `Total.for_model` adds what a model without one needs
+@dataclass
+class _Part:
+    """What a pass finds in some chunks. Until one has rows of positive weight, there is only their audit."""
+
+    audit: Audit
+    encoder: Encoder | None = None
+    result: Any = None
+
+
+def _part(recipe: Recipe, task: Task, chunk: Data) -> _Part:
+    encoder, problem, _, audit = learn_and_encode(recipe, chunk)
+    return _Part(audit, encoder, task(problem)) if problem.n_rows else _Part(audit)
+
+
+def _merged_parts(merge: Merge, first: _Part, later: _Part) -> _Part:
+    audit = first.audit.merge(later.audit)
+    if not (first.encoder and later.encoder):
+        return replace(later if later.encoder else first, audit=audit)
+    require_alike(first.encoder, later.encoder)
+    return _Part(audit, first.encoder, merge(first.result, later.result))
+
+
+def _fit_codes(recipe: Recipe, data: Data, model: Model, method: str) -> Record:
+    passes: list[_Part] = []
+
+    def total(task: Task, merge: Merge) -> Any:
+        parts = for_each_chunk(functools.partial(_part, recipe, task), data)
+        found = merged(functools.partial(_merged_parts, merge), parts)
+        found.audit.require_fit_to_learn_from()
+        if not found.encoder:
+            raise ValueError(NO_ROWS)
+        if passes:
+            require_same_rows(passes[0].audit, found.audit)
+        passes.append(replace(found, result=None))
+        return found.result
+
+    solution = solve_coded(Pieces(total, recipe.features), model, method)
+    assert passes[0].encoder
+    return Record(solution, model, passes[0].encoder, passes[0].audit.n_dropped)
+
+
+def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
+    """Judged from the frame's dtypes and the levels."""
+    if isinstance(data.X, da.Array) or not (recipe.categorical or recipe.absorb):
+        return False
+    no_rows = Data(*(getattr(value, "_meta", value) for value in data))
+    coded = learn_and_encode(recipe, no_rows).problem.design.coded()
+    return coded is not None and keeps_codes(coded, model, in_memory=False)
+
+
+def _require_few_passes(method: str, options: DescentOptions | None) -> None:
     if method == "cg":
         remedy = Message("Use ", Option("method", "auto"), ", which reads it once")
         raise ValueError(Message(Option("method", "cg"), " would read a Dask collection at every step. ", remedy))
@@ -140,13 +91,31 @@ def summarise_collection(recipe: Recipe, data: Data, method: str, options: Desce
         problem = "Descent on Dask takes full-batch steps on the summary: no mini-batches, and only the gram engine. "
         remedy = Message("Drop ", Option("batch_size"), " and ", Option("engine"), ", or compute() the data first")
         raise ValueError(Message(problem, remedy))
+
+
+def _fit_summary(
+    recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None
+) -> tuple[Record, Divergence | None]:
+    recipe = recipe._replace(intercept=True)  # `Total.for_model` adds what a model without one needs
+    task = functools.partial(_total, recipe, method, bool(descent and descent.scale == "range"))
+    total = merged(Total.merge, for_each_chunk(task, data))
+    encoder, summary, extent = total.for_model(model)
+    if descent:
+        solution, divergence = descend_on_summary(summary, extent, model, descent)
+    else:
+        solution, divergence = solve_summary(summary, model, method=method), None
+    return Record(solution, model, encoder, total.audit.n_dropped), divergence
+
+
+def fit_collection(
+    recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None
+) -> tuple[Record, Divergence | None]:
+    _require_few_passes(method, descent)
     bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
-    with bar, showing(False):
+    with bar:
         if not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
-            surveys = dask.compute(*_for_each_chunk(functools.partial(survey, recipe), data))
-            recipe = recipe._replace(categorical=all_levels(surveys))
-        extent = bool(options and options.scale == "range")
-        totals = _for_each_chunk(functools.partial(_total, recipe, method, extent), data)
-        while len(totals) > 1:
-            totals = [dask.delayed(_merged)(*totals[i : i + _FAN_IN]) for i in range(0, len(totals), _FAN_IN)]
-        return totals[0].compute()
+            surveys = dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))
+            recipe = recipe.with_levels(all_levels(surveys))
+        if not descent and _keeps_codes(recipe, data, model):
+            return _fit_codes(recipe, data, model, method), None
+        return _fit_summary(recipe, data, model, method, descent)

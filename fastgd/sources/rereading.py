@@ -17,7 +17,7 @@ from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
 from ..solvers.route import keeps_codes, solve
 from .batches import batched
-from .total import NO_ROWS, read_chunk, require_declared_levels, stream_limit
+from .total import NO_ROWS, read_chunk, require_declared_levels, require_same_rows, stream_limit
 
 
 class _Reader:
@@ -41,20 +41,12 @@ class _Reader:
             else:
                 problem.require_valid()  # as in memory, a weight of zero excuses no bad value
         if self.has_read_all:
-            self._require_same_rows(audit)
+            require_same_rows(self.audit, audit)
             return
         audit.require_fit_to_learn_from()
         if not self.encoder:
             raise ValueError(NO_ROWS)
         self.audit, self.has_read_all = audit, True
-
-    def _require_same_rows(self, later: Audit) -> None:
-        for what, before, now in (
-            ("rows", self.audit.n_rows, later.n_rows),
-            ("incomplete rows", self.audit.n_dropped, later.n_dropped),
-        ):
-            if before != now:
-                raise ValueError(f"The data changed during the fit: {before:,} {what} were read first, then {now:,}")
 
 
 def _solve_batches(read: Callable[[], Iterator[Problem]], reader: _Reader, model: Model, method: str) -> Solution:
@@ -84,7 +76,7 @@ def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Mode
         return started.pop() if started else reader.problems()
 
     if (coded := first.design.coded()) and keeps_codes(coded, model, in_memory=False):
-        solution = solve_coded(Pieces.in_turn(read, reader.encoder.features), coded, model, method)
+        solution = solve_coded(Pieces.in_turn(read, reader.encoder.features), model, method)
     else:
         solution = _solve_batches(lambda: batched(map(Problem.expanded, read())), reader, model, method)
     return Fit(Record(solution, model, reader.encoder, reader.audit.n_dropped))

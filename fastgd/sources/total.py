@@ -22,6 +22,24 @@ NO_ROWS = "There are no rows to fit: none was given, or none is complete and has
 _WAITING_ROWS = 256
 
 
+def require_alike(first: Encoder, later: Encoder) -> None:
+    for field in ("n_inputs", "columns", "levels", "features", "targets", "booleans"):
+        ours, theirs = getattr(first, field), getattr(later, field)
+        if (ours or None) != (theirs or None):
+            raise ValueError(
+                f"These chunks cannot be combined: their {field} differ ({ours!r:.100} and {theirs!r:.100})"
+            )
+
+
+def require_same_rows(first: Audit, later: Audit) -> None:
+    for what, before, now in (
+        ("rows", first.n_rows, later.n_rows),
+        ("incomplete rows", first.n_dropped, later.n_dropped),
+    ):
+        if before != now:
+            raise ValueError(f"The data changed during the fit: {before:,} {what} were read first, then {now:,}")
+
+
 class Total(NamedTuple):
     """What some chunks add up to. Small summaries wait in `parts`, as merging many costs little more than two."""
 
@@ -34,12 +52,7 @@ class Total(NamedTuple):
         audit = self.audit.merge(other.audit)
         if not (self.encoder and other.encoder):
             return (other if other.parts else self)._replace(audit=audit)
-        for field in ("n_inputs", "columns", "levels", "features", "targets", "booleans"):
-            ours, theirs = getattr(self.encoder, field), getattr(other.encoder, field)
-            if (ours or None) != (theirs or None):
-                raise ValueError(
-                    f"These chunks cannot be combined: their {field} differ ({ours!r:.100} and {theirs!r:.100})"
-                )
+        require_alike(self.encoder, other.encoder)
         if len(self.parts[0].residual) != len(other.parts[0].residual):
             raise ValueError(
                 f"y has {len(other.parts[0].residual)} columns, but earlier chunks had {len(self.parts[0].residual)}"
@@ -60,7 +73,7 @@ class Total(NamedTuple):
             if encoder.features and encoder.features.include_bias:
                 encoder = encoder._replace(features=encoder.features.beside_intercept())
                 summary, extent = summary.without_first_feature(), None if extent is None else extent[:, 1:]
-        elif (complete := encoder.without_intercept()).no_baseline is not None:
+        elif encoder.no_baseline is None and (complete := encoder.without_intercept()).no_baseline is not None:
             others = encoder.indicators_of(complete.no_baseline)
             encoder, summary = complete, with_baseline(summary, others)
             extent = None if extent is None else np.insert(extent, others.start, [0.0, 1.0], axis=1)
