@@ -141,7 +141,9 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if started:
             accumulator = self._accumulator or resumed(self.fit_.record, self.method)
         else:
-            accumulator = Accumulator(self.features, categorical=self.categorical, missing=self.missing, method=self.method)
+            accumulator = Accumulator(
+                self.features, categorical=self.categorical, missing=self.missing, method=self.method
+            )
         accumulator.update(*data)
         return self._adopt(
             accumulator.fit(ridge=options.model.ridge, fit_intercept=options.model.intercept), accumulator

@@ -68,7 +68,8 @@ def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]
 def _options(roles: Roles, flags: argparse.Namespace) -> Options:
     features = None if flags.degree is None else Polynomial(flags.degree)
     return checked_options(
-        vars(flags) | {"features": features, "categorical": roles.categorical, "absorb": roles.absorbed, "history": bool(flags.gif)}
+        vars(flags)
+        | {"features": features, "categorical": roles.categorical, "absorb": roles.absorbed, "history": bool(flags.gif)}
     )
 
 
@@ -89,7 +90,9 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
     options, job = _options(roles, flags), _job(source, passes, roles, flags)
     _require_clear_roles(source, job, roles, flags)
     # A table with about as many columns as rows is no larger than its factor.
-    most_held = max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2) if options.can_stream else math.inf
+    most_held = (
+        max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2) if options.can_stream else math.inf
+    )
     with listing_all_faults(job):
         passes.hold(most_held)
         passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, options.recipe))

@@ -55,7 +55,7 @@ class Crossings:
         """A label for each level of either term. Rows link their two levels, and linked levels share a label."""
         if (a, b) not in self._sets:
             links = self._between(a, b)
-            if links.format == "csc":
+            if a > b:
                 return self.connected_sets(b, a)[::-1]
             n_first, n_second = links.shape
             starts = np.pad(links.indptr, (0, n_second), mode="edge")

@@ -44,7 +44,11 @@ def _checked_tol(tol: Any, method: str) -> float:
 
 def _require_exact(method: str, name: str) -> None:
     if method not in EXACT_METHODS:
-        raise ValueError(Message(OptionName(name), " is not built for ", Option("method", method), ". Use ", Option("method", "auto")))
+        raise ValueError(
+            Message(
+                OptionName(name), " is not built for ", Option("method", method), ". Use ", Option("method", "auto")
+            )
+        )
 
 
 def _is_no_momentum(value: Any) -> bool:

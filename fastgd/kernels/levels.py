@@ -1,14 +1,14 @@
 """Passes over categorical codes. Whatever belongs to a level lies in one row of a matrix, padded to whole registers."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numba import types
 
-from .columns import Columns, cell, column
+from .columns import Columns, cell, column, gather
 from .jit import Indices, Matrix, OutMatrix, Spec, Vector, helper, kernel
 from .panel import Rescaling
-from .simd import LANES, fma, load, splat, store
+from .simd import LANES, fma, lane, load, splat, store
 
 Codes = Annotated[np.ndarray, Spec(types.int32, 1)]
 TILE_ROWS = 256
@@ -23,20 +23,31 @@ class Coding(NamedTuple):
 
 
 class LevelTally(NamedTuple):
-    """Σ w·[1, x] for each level, Σ w·x² in the one row of `squares`, and room for `TILE_ROWS` rows."""
+    """Σ w·[1, x] for each level, Σ w·x² in the one row of `squares`, and room for `TILE_ROWS` rows and weights."""
 
     sums: OutMatrix
     squares: OutMatrix
     tile: OutMatrix
+    weights: OutMatrix
+
+
+@helper
+def _read_column(source: Any, start: int, count: int, origin: float, scale: float, tile: np.ndarray, j: int) -> None:
+    """Fill column j of the tile with (x − origin)·scale."""
+    whole = count & -LANES
+    for i in range(0, whole, LANES):
+        values = (gather(source, start + i) - splat(origin)) * splat(scale)
+        for k in range(LANES):
+            tile[np.uint64(i + k), np.uint64(j)] = lane(values, k)
+    for i in range(whole, count):
+        tile[i, j] = (cell(source, start + i) - origin) * scale
 
 
 @helper
 def _read_rows(columns: np.ndarray, start: int, count: int, rescaling: Rescaling, tile: np.ndarray, first: int) -> None:
-    """Rows of (x − origin)·scale, from the tile's column `first` on. The last of `columns`, the weights, is left."""
+    """All of `columns` but the weights, from the tile's column `first` on."""
     for j in range(len(columns) - 1):
-        source, origin, scale = column(columns, j), rescaling.origin[j], rescaling.scale[j]
-        for i in range(count):
-            tile[np.uint64(i), np.uint64(first + j)] = (cell(source, start + i) - origin) * scale
+        _read_column(column(columns, j), start, count, rescaling.origin[j], rescaling.scale[j], tile, first + j)
 
 
 @kernel
@@ -44,28 +55,25 @@ def add_level_sums(
     columns: Columns, start: int, stop: int, rescaling: Rescaling, coding: Coding, tally: LevelTally
 ) -> int:
     """Returns how many rows have positive weight. A negative weight makes the sums NaN."""
-    sums, tile, codes = tally.sums, tally.tile, coding.codes
-    weights, n_rows = column(columns, len(columns) - 1), 0
+    sums, tile, weights, codes, n_rows = tally.sums, tally.tile, tally.weights, coding.codes, 0
     for first in range(start, stop, TILE_ROWS):
         count = min(TILE_ROWS, stop - first)
         _read_rows(columns, first, count, rescaling, tile, 1)
+        _read_column(column(columns, len(columns) - 1), first, count, 0.0, 1.0, weights, 0)
         for i in range(count):
-            tile[i, 0] = 1.0
+            n_rows += weights[i, 0] > 0
+            tile[i, 0] = 1.0 if weights[i, 0] >= 0 else np.nan
         for j in range(0, tile.shape[1], LANES):
             squares = splat(0.0)
             for i in range(count):
-                weight = cell(weights, first + i)
-                n_rows += weight > 0 and j == 0
                 values = load(tile, i, j)
-                weighted = values * splat(weight if weight >= 0 else np.nan)
-                squares = fma(weighted, values, squares)
-                store(tile, i, j, weighted)
+                squares = fma(values * splat(weights[i, 0]), values, squares)
             store(tally.squares, 0, j, load(tally.squares, 0, j) + squares)
             for c in range(len(codes)):
                 offset, row = coding.firsts[c], first + coding.shift
                 for i in range(count):
                     level = offset + codes[c, np.uint64(row + i)]
-                    store(sums, level, j, load(sums, level, j) + load(tile, i, j))
+                    store(sums, level, j, fma(load(tile, i, j), splat(weights[i, 0]), load(sums, level, j)))
     return n_rows
 
 

@@ -92,7 +92,7 @@ def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
     unweighted = Rescaling(rescaling.origin[1:], rescaling.scale[1:] / rescaling.scale[0])
 
     def new_tally() -> tuple[LevelTally, list[int]]:
-        return LevelTally(aligned_rows(n_levels, width), aligned_rows(1, width), aligned_rows(TILE_ROWS, width)), []
+        return LevelTally(aligned_rows(n_levels, width), aligned_rows(1, width), aligned_rows(TILE_ROWS, width), np.empty((TILE_ROWS, 1))), []
 
     sums, squares, n_rows = None, np.zeros(width), 0
     for offset in range(0, problem.n_rows, _ROWS_A_SWEEP):
@@ -110,6 +110,7 @@ def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
         problem.require_valid()
         raise NoWeightError
     sums[-1] = sums[: reader.firsts[1]].sum(axis=0)
+    squares[1:] += 0 * squares[0]  # a negative weight leaves its NaN in the first column alone
     columns = slice(1, problem.width)
     centred = np.sqrt(np.maximum(squares[columns] - sums[-1, columns] * (sums[-1, columns] / sums[-1, 0]), 0.0))
     scale = unweighted.scale
@@ -201,7 +202,7 @@ class Partialled(Design):
 
     def rows(self, start: int, stop: int) -> np.ndarray:
         effects = self._effects
-        out, done = np.zeros((stop - start, effects.by_level.shape[1])), 0
+        out, done = np.empty((stop - start, effects.by_level.shape[1])), 0
         for columns, first, last, coding in self._reader.blocks(start, stop):
             subtract_effects(columns, first, last, effects.rescaling, coding, effects.by_level, out[done:])
             done += last - first

@@ -121,5 +121,3 @@ def merged(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     while len(parts) > 1:
         parts = [dask.delayed(functools.reduce)(merge, parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
     return parts[0].compute()
-
-

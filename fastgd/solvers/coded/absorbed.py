@@ -34,5 +34,3 @@ def absorbed_part(fit: Levelled, point: np.ndarray, summary: Summary) -> Absorbe
         sums, norms = centred.sums[elimination.levels, fit.n_inputs :], columns.centred[fit.n_inputs :]
         spread = np.sqrt(np.maximum(norms**2 - np.sum(sums * elimination.solve(sums, norms), axis=0), 0.0))
     return Absorbed(effects, weights, [link for link in links if link.divides], spread)
-
-

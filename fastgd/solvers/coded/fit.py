@@ -4,7 +4,6 @@ One pass sums the numeric columns by level, and a second summarises what the lev
 indicators of listed terms are stacked on that summary, as many as a dense factor should hold.
 """
 
-
 import numpy as np
 
 from ...core.solution import Eliminated, Model, Solution

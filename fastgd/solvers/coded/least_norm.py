@@ -39,5 +39,3 @@ def shortest(fit: Levelled, point: np.ndarray, summary: Summary) -> tuple[np.nda
         point[:, targets], moved = fit.coordinates.shortest(point[:, targets], _idle(fit, basis.null_space()))
         open_features = np.union1d(open_features, moved)
     return point, open_features
-
-

@@ -65,7 +65,9 @@ class Levelled:
         point, columns, p = self.coordinates.point_of(slopes), self.columns, self.n_inputs
         effects, numeric = point[: len(point) - p], point[len(point) - p :]
         norms = norms + np.sqrt(columns.weights) @ np.abs(effects) + columns.centred[:p] @ np.abs(numeric)
-        effects[self.system.elimination.levels] = self.system.offsetting(sums - columns.sums[:, :p] @ numeric, effects, norms)
+        effects[self.system.elimination.levels] = self.system.offsetting(
+            sums - columns.sums[:, :p] @ numeric, effects, norms
+        )
         return point, norms
 
     def best_point(self, covered_slopes: np.ndarray) -> np.ndarray:

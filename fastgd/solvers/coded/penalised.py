@@ -48,5 +48,3 @@ def penalised(fit: Levelled, method: str) -> tuple[np.ndarray, np.ndarray, str]:
     moved = columns.origin - fit.columns.origin
     point[len(effects) - 1] += moved[p:] - moved[:p] @ solution.theta[1:]
     return point, residual_at(rest.through_origin(), solution.theta[1:]), solution.method
-
-

@@ -55,5 +55,3 @@ def stacked(fit: Levelled, within: Within, moments: Moments) -> Summary:
     return Summary(
         origin, factor, residual, columns.weight, columns.n_rows, precision, rest.depth + 1, rest.gram_error, sizes
     )
-
-
