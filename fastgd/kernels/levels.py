@@ -8,7 +8,7 @@ from numba import types
 from .columns import Columns, cell, column, gather
 from .jit import Indices, Matrix, OutMatrix, Spec, Vector, helper, kernel
 from .panel import Rescaling
-from .simd import LANES, fma, lane, load, splat, store
+from .simd import LANES, fma, lane, load, prefetch, splat, store
 
 Codes = Annotated[np.ndarray, Spec(types.int32, 1)]
 TILE_ROWS = 256
@@ -34,8 +34,9 @@ class LevelTally(NamedTuple):
 @helper
 def _read_column(source: Any, start: int, count: int, origin: float, scale: float, tile: np.ndarray, j: int) -> None:
     """Fill column j of the tile with (x − origin)·scale."""
-    whole = count & -LANES
+    whole, address, stride = count & -LANES, source[0], source[1]
     for i in range(0, whole, LANES):
+        prefetch(address + (start + i + TILE_ROWS) * stride)  # the next tile's
         values = (gather(source, start + i) - splat(origin)) * splat(scale)
         for k in range(LANES):
             tile[np.uint64(i + k), np.uint64(j)] = lane(values, k)

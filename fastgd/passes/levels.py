@@ -92,7 +92,12 @@ def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
     unweighted = Rescaling(rescaling.origin[1:], rescaling.scale[1:] / rescaling.scale[0])
 
     def new_tally() -> tuple[LevelTally, list[int]]:
-        return LevelTally(aligned_rows(n_levels, width), aligned_rows(1, width), aligned_rows(TILE_ROWS, width), np.empty((TILE_ROWS, 1))), []
+        return LevelTally(
+            aligned_rows(n_levels, width),
+            aligned_rows(1, width),
+            aligned_rows(TILE_ROWS, width),
+            np.empty((TILE_ROWS, 1)),
+        ), []
 
     sums, squares, n_rows = None, np.zeros(width), 0
     for offset in range(0, problem.n_rows, _ROWS_A_SWEEP):

@@ -23,7 +23,7 @@ _WAITING_ROWS = 256
 
 
 def require_alike(first: Encoder, later: Encoder) -> None:
-    for field in ("n_inputs", "columns", "levels", "features", "targets", "booleans"):
+    for field in ("n_inputs", "columns", "levels", "absorbed", "features", "targets", "booleans"):
         ours, theirs = getattr(first, field), getattr(later, field)
         if (ours or None) != (theirs or None):
             raise ValueError(

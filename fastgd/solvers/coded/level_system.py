@@ -8,6 +8,7 @@ import scipy  # its submodules load on first use
 from ...core.crossings import Crossings
 from .elimination import Elimination
 
+_FEW_COLUMNS = 16  # solved one by one, which wakes no BLAS threads to spin against the next pass
 _DEPENDENT = 1e-10  # an indicator that keeps no more than this share of its weight lies in the span of the others
 
 
@@ -55,8 +56,10 @@ class LevelSystem:
     def _solve_upper(self, right: np.ndarray, trans: str) -> np.ndarray:
         if not right.size:
             return right
-        lower_trans = "N" if trans == "T" else "T"  # the transpose is in LAPACK's order, so it is not copied
-        return scipy.linalg.solve_triangular(self.upper.T, right, lower_trans, lower=True, check_finite=False)
+        lower, transposed = self.upper.T, trans != "T"  # in LAPACK's order, so it is not copied
+        if right.shape[1] > _FEW_COLUMNS:
+            return scipy.linalg.solve_triangular(lower, right, int(transposed), lower=True, check_finite=False)
+        return np.transpose([scipy.linalg.blas.dtrsv(lower, column, lower=True, trans=transposed) for column in right.T])
 
     def solve(self, sums: np.ndarray, norms: np.ndarray) -> np.ndarray:
         """A row of effects for each level, from a row of sums. `norms` are those of the columns that were summed."""
