@@ -118,6 +118,12 @@ def test_auto_takes_as_many_steps_in_any_units(rng, landscape, unit):
     assert tuned(X * unit, y, fit_intercept=False).n_iter == tuned(X, y, fit_intercept=False).n_iter
 
 
+@pytest.mark.parametrize("n_iter", [5, 20, 100])
+def test_auto_keeps_a_high_rate_stable_in_a_short_run(rng, n_iter):
+    X, y = valley(rng, 100)
+    assert np.abs(gd(X, y, lr=3.3, momentum="auto", n_iter=n_iter).theta).max() < 100
+
+
 def test_auto_on_a_flat_landscape(landscape):
     assert not gd(np.zeros((9, 2)), np.arange(9.0), lr="auto", momentum="auto", fit_intercept=False).theta.any()
 

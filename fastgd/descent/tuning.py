@@ -57,6 +57,7 @@ def choose_pace(options: DescentOptions, landscape: Landscape, plan: Plan, stabi
         least = landscape.least_positive_curvature(most_passes=max(plan.n_steps, 2))
         momentum = _for_full_batch(lr, least, greatest)
         # Past a momentum of 1 no run is stable, and one that is given too high a rate should diverge without any.
-        momentum = min(momentum, _most_momentum(options, plan)) if momentum < 1 else 0.0
+        needed = _for_full_batch(lr, greatest, greatest) if lr and lr * greatest > 1 else 0.0  # to be stable
+        momentum = min(momentum, max(_most_momentum(options, plan), needed)) if momentum < 1 else 0.0
     momentum = momentum or 0.0
     return Pace((1 + momentum) * _plain_rate(least, greatest) if lr is None else lr, momentum)

@@ -117,7 +117,7 @@ def number(value: Any, name: str, *, zero: bool = False, below: float = math.inf
     is_real = type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
     if not (is_real and (value >= 0 if zero else value > 0) and value < below):
         kind = "a finite number, zero or more" if zero else "a finite positive number"
-        limit = f" below {below:g}" if below < math.inf else ""
+        limit = f" and below {below:g}" if below < math.inf else ""
         raise (ValueError if is_real else TypeError)(must_be(name, kind + limit, value))
     return float(value)
 

@@ -59,7 +59,9 @@ class LevelSystem:
         lower, transposed = self.upper.T, trans != "T"  # in LAPACK's order, so it is not copied
         if right.shape[1] > _FEW_COLUMNS:
             return scipy.linalg.solve_triangular(lower, right, int(transposed), lower=True, check_finite=False)
-        return np.transpose([scipy.linalg.blas.dtrsv(lower, column, lower=True, trans=transposed) for column in right.T])
+        return np.transpose(
+            [scipy.linalg.blas.dtrsv(lower, column, lower=True, trans=transposed) for column in right.T]
+        )
 
     def solve(self, sums: np.ndarray, norms: np.ndarray) -> np.ndarray:
         """A row of effects for each level, from a row of sums. `norms` are those of the columns that were summed."""
