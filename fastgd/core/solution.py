@@ -69,8 +69,8 @@ class Absorbed(NamedTuple):
 class Eliminated(NamedTuple):
     """The categoricals that the summary is net of: the absorbed ones, and listed ones too large for a factor.
 
-    Their `rank` counts the constant. The summary has the `covered` features alone, about a mean of zero. Of the
-    others, the data leave the `open` ones undetermined.
+    Their `rank` counts the constant. The summary has the `covered` features alone, about a mean of zero. Of all the
+    features, the data leave the `open` ones undetermined.
     """
 
     rank: int
