@@ -84,7 +84,6 @@ def test_a_long_chain_converges_by_a_factor_or_raises(rng, monkeypatch):
         fastgd.fit(table, "y", absorb=["a", "b"]).theta, lstsq(within[["x", "z"]], within.y)[1:], rtol=1e-11
     )
     monkeypatch.setattr(elimination.Elimination, "_factor", lambda _: None)
-    monkeypatch.setattr(elimination, "_MOST_STEPS", 10)
     with pytest.raises(ValueError, match="did not converge"):
         fastgd.fit(table, "y", absorb=["a", "b"])
 

@@ -58,7 +58,7 @@ def _type_for(levels: Sequence[object], found: pl.DataType, source: Source) -> p
 
 
 def _types(source: Source, model: Fit, columns: dict[str, str], weights: list[str]) -> dict[str, pl.DataType]:
-    levels = (model.record.encoder.levels or {}) | (model.record.encoder.absorbed or {})
+    levels = model.record.encoder.coded_levels()
     inputs = {found: _type_for(levels.get(name, ()), source.types[found], source) for name, found in columns.items()}
     return dict.fromkeys(weights, pl.Float64()) | inputs
 

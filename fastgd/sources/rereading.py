@@ -35,7 +35,7 @@ class _Reader:
             learnt, problem, _, found = read_chunk(self._recipe, self.encoder, chunk)
             audit = audit.merge(found)
             if problem.n_rows and (problem.weights is None or problem.weights.any()):
-                require_declared_levels(learnt, self._recipe.categorical)
+                require_declared_levels(learnt, self._recipe.declared)
                 self.encoder = learnt
                 yield problem
             else:

@@ -24,7 +24,9 @@ class Term(NamedTuple):
 
     @property
     def features(self) -> range:
-        return range(0) if self.first is None else range(self.first, self.first + self.n_levels - self.has_baseline)
+        if self.first is None or not self.n_levels:  # a chunk without rows has no levels
+            return range(0)
+        return range(self.first, self.first + self.n_levels - self.has_baseline)
 
 
 class Coded(Design):

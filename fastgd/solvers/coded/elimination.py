@@ -18,7 +18,7 @@ _GOAL = 1e-12  # error of the fitted effects, as a share of a column's norm
 _FLOOR = 4e-15  # of a residual, below which it is rounding
 _ISOLATED = 1e-12  # a level that keeps this share of its weight is wholly explained by the largest term
 _SHIFT = 1e-11  # makes a singular matrix factorable, to serve as a preconditioner
-_STEPS_BEFORE_FACTOR, _MOST_STEPS = 300, 20_000
+_STEPS_BEFORE_FACTOR, _STEPS_WITH_FACTOR, _MOST_STEPS = 300, 100, 20_000
 _MOST_FILL = 8  # products for each crossing, up to which the Schur complement is formed
 _COLUMNS_AT_ONCE = 64
 
@@ -36,12 +36,14 @@ class Elimination:
 
     def __init__(self, crossings: Crossings, terms: Sequence[int], penalty: np.ndarray | None = None) -> None:
         largest, *others = sorted(terms, key=lambda term: -crossings.sizes[term])
-        self.terms, self.levels = [largest, *others], crossings.levels([largest, *others])
+        self.terms = [largest, *others]
+        self.levels = crossings.levels(self.terms)
         self._size = size = crossings.sizes[largest]
         weights = crossings.weights[self.levels]
         penalty = np.zeros(len(weights)) if penalty is None else penalty[self.levels]
         self._inverse = _ratio(np.ones(size), weights[:size] + penalty[:size])[:, None]
-        self._has_others = bool(others)
+        self._has_others, self._crossings, self._penalty = bool(others), crossings, penalty
+        self._n_steps = _STEPS_BEFORE_FACTOR
         if not others:
             return
         self._cross = crossings.block([largest], others)
@@ -70,6 +72,17 @@ class Elimination:
             return self._schur @ x
         return self._among_others @ x - self._cross.T @ (self._inverse * (self._cross @ x))
 
+    def _pin(self) -> None:
+        """Hold a level of each connected set at zero. Rounding in a direction that changes nothing never shrinks."""
+        if self._penalty[: self._size].any():
+            return
+        first = 0
+        for term in self.terms[1:]:
+            _, sets = self._crossings.connected_sets(self.terms[0], term)
+            if not self._penalty[self._size + first : self._size + first + len(sets)].any():
+                self._scale[first + np.unique(sets, return_index=True)[1]] = 0.0
+            first += len(sets)
+
     def _factor(self) -> None:
         """Precondition by a sparse factor from now on."""
         root = scipy.sparse.diags_array(np.sqrt(self._scale[:, 0]))
@@ -79,15 +92,16 @@ class Elimination:
         factor = scipy.sparse.linalg.splu(shifted.tocsc(), **options)
         self._precondition = lambda x: root @ factor.solve(root @ x)
 
-    def _iterate(self, right: np.ndarray, x: np.ndarray, n_steps: int) -> bool:
-        """Improve x, for columns of unit norm. The error is the residual over the root of the least eigenvalue."""
-        residual = right - self._schur_times(x) if x.any() else right.copy()
+    def _iterate(self, right: np.ndarray) -> np.ndarray | None:
+        """The solution for columns of unit norm. Its error is the residual over the root of the least eigenvalue."""
+        x, residual = np.zeros(right.shape), right.copy()
         direction = self._precondition(residual)
         product, least = _dots(residual, direction), np.ones(x.shape[1])
-        for _ in range(n_steps):
-            unmet = _dots(residual, residual * self._scale) > np.maximum(_GOAL**2 * least, _FLOOR**2)
+        for _ in range(self._n_steps):
+            rounding = _FLOOR**2 * (1 + _dots(x, x * self._diagonal))
+            unmet = _dots(residual, residual * self._scale) > np.maximum(_GOAL**2 * least, rounding)
             if not unmet.any():
-                return True
+                return x
             image = self._schur_times(direction)
             curvature = _dots(direction, image)
             least = np.minimum(least, _ratio(curvature, _dots(direction, direction * self._diagonal)))
@@ -97,19 +111,23 @@ class Elimination:
             preconditioned = self._precondition(residual)
             product, before = _dots(residual, preconditioned), product
             direction = preconditioned + _ratio(product, before) * unmet * direction
-        return False
+        return None
 
     def _solve_schur(self, right: np.ndarray, norms: np.ndarray) -> np.ndarray:
         norms = np.where(norms > 0, norms, 1.0)
-        right, x = right / norms, np.zeros(right.shape)
-        if not self._iterate(right, x, _STEPS_BEFORE_FACTOR):
-            if memory.fits(4 * min(self._fill, len(x) ** 2)):
+        x = self._iterate(right / norms)
+        if x is None and self._n_steps == _STEPS_BEFORE_FACTOR:
+            self._pin()
+            self._n_steps = _MOST_STEPS
+            if memory.fits(4 * min(self._fill, len(right) ** 2)):
                 self._factor()
-            if not self._iterate(right, x, _MOST_STEPS):
-                raise ValueError(
-                    "The effects of the categorical columns did not converge: their levels are barely connected. "
-                    "Leave one of those columns out, or merge its rare levels"
-                )
+                self._n_steps = _STEPS_WITH_FACTOR
+            x = self._iterate(right / norms)
+        if x is None:
+            raise ValueError(
+                "The effects of the categorical columns did not converge: their levels are barely connected. "
+                "Leave one of those columns out, or merge its rare levels"
+            )
         return x * norms
 
     def solve(self, sums: np.ndarray, norms: np.ndarray) -> np.ndarray:

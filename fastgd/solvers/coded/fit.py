@@ -50,7 +50,5 @@ def solve_coded(rows: Pieces, model: Model, method: str, limit: float = GRAM_LIM
     if not fit.eliminated:
         return Solution(theta, residual, summary.moments, used, summary)
     absorbed = absorbed_part(fit, point, summary) if fit.absorbed else None
-    eliminated = Eliminated(
-        fit.crossings.rank(fit.eliminated), fit.covered, open_features, absorbed
-    )
+    eliminated = Eliminated(fit.crossings.rank(fit.eliminated), fit.covered, open_features, absorbed)
     return Solution(theta, residual, moments, used, summary, eliminated=eliminated)

@@ -35,7 +35,7 @@ def shortest(fit: Levelled, point: np.ndarray, summary: Summary) -> tuple[np.nda
         unit = np.zeros((len(fit.covered), len(constants)))
         unit[constants, np.arange(len(constants))] = 1.0
         return fit.coordinates.shortest(point, _idle(fit, unit))
-    for basis, targets in split_by_target(Centred.of(system), penalised=fit.model.ridge > 0):
+    for basis, targets in split_by_target(Centred.of(summary), penalised=fit.model.ridge > 0):
         point[:, targets], moved = fit.coordinates.shortest(point[:, targets], _idle(fit, basis.null_space()))
         open_features = np.union1d(open_features, moved)
     return point, open_features
