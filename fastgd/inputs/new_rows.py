@@ -71,7 +71,7 @@ def _named(encoder: Encoder, X: Any) -> tuple[NamedColumns | None, list[str]]:
 
 def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None, allow_unseen: bool = False) -> NewRows:
     table: NamedColumns | None
-    if type(X) is not np.ndarray and isinstance(X, Mapping):
+    if type(X) is not np.ndarray and isinstance(X, Mapping) and library_of(X) != "scipy":
         encoder = encoder._replace(columns=encoder.input_names())
         table = DictColumns(X, encoder.input_names() + named_columns(sample_weight))
         X, is_single, names = table.indexed, table.is_single, encoder.ordered_columns()

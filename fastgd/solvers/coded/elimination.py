@@ -42,7 +42,8 @@ class Elimination:
         weights = crossings.weights[self.levels]
         penalty = np.zeros(len(weights)) if penalty is None else penalty[self.levels]
         self._inverse = _ratio(np.ones(size), weights[:size] + penalty[:size])[:, None]
-        self._has_others, self._crossings, self._penalty = bool(others), crossings, penalty
+        self._has_others, self._penalty = bool(others), penalty
+        self._crossings: Crossings = crossings
         self._n_steps = _STEPS_BEFORE_FACTOR
         if not others:
             return
