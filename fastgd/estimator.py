@@ -144,7 +144,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
             accumulator = Accumulator(
                 self.features, categorical=self.categorical, missing=self.missing, method=self.method
             )
-        accumulator.update(*data)
+        accumulator.update(data.X, data.y, data.weights)
         return self._adopt(
             accumulator.fit(ridge=options.model.ridge, fit_intercept=options.model.intercept), accumulator
         )

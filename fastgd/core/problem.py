@@ -1,5 +1,8 @@
 """The data of one least squares problem."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ..errors import BadRowError, Message, OptionName
@@ -8,18 +11,32 @@ from ..support.checks import require_finite
 from .design import Design
 
 NO_WEIGHTS = np.empty(0)
+_NO_LABELS: dict[str, Any] = {}
+
+
+class Labels(NamedTuple):
+    """Each row's place among the sorted `levels`."""
+
+    name: str
+    codes: np.ndarray
+    levels: list[Any]
 
 
 class Problem:
-    """X, the targets y (N × k) and optional weights. `width` counts the columns of [1 | X | y]."""
+    """X, the targets y (N × k) and optional weights. `width` counts the columns of [1 | X | y].
 
-    def __init__(self, design: Design, y: np.ndarray, weights: np.ndarray | None) -> None:
-        self.design, self.y, self.weights = design, y, weights
+    `labels` has the columns of each option that sorts the rows into sets, such as "cluster".
+    """
+
+    def __init__(
+        self, design: Design, y: np.ndarray, weights: np.ndarray | None, labels: Mapping[str, list[Labels]] = _NO_LABELS
+    ) -> None:
+        self.design, self.y, self.weights, self.labels = design, y, weights, labels
         self.n_rows, self.n_features = design.shape
         self.width = 1 + self.n_features + y.shape[1]
 
     def with_design(self, design: Design) -> "Problem":
-        return Problem(design, self.y, self.weights)
+        return Problem(design, self.y, self.weights, self.labels)
 
     def expanded(self) -> "Problem":
         """For a route that knows no codes."""
@@ -36,7 +53,7 @@ class Problem:
     def for_targets(self, targets: np.ndarray) -> "Problem":
         if len(targets) == self.y.shape[1]:
             return self
-        return Problem(self.design, self.y[:, targets], self.weights)
+        return Problem(self.design, self.y[:, targets], self.weights, self.labels)
 
     def weight_vector(self) -> np.ndarray:
         """The weights as contiguous float64, or an empty array."""

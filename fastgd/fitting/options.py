@@ -8,6 +8,7 @@ from ..core.solution import Model
 from ..descent.options import DescentOptions, descent_options
 from ..errors import Message, Option, OptionName
 from ..inputs.recipe import Recipe
+from ..results.robust import Robust, robust_errors
 from ..support import checks
 from ..support.choices import EXACT_METHODS, METHODS
 
@@ -21,6 +22,7 @@ class Options(NamedTuple):
     tol: float | None
     descent: DescentOptions | None
     progress: bool | None
+    robust: Robust | None = None
 
     @property
     def can_stream(self) -> bool:
@@ -72,6 +74,19 @@ def _checked_descent(given: Mapping[str, Any], method: str, tol: float | None) -
     return None
 
 
+def _checked_robust(given: Mapping[str, Any], model: Model) -> Robust | None:
+    cov, lags, cluster = given.get("cov", "classical"), given.get("lags"), given.get("cluster")
+    if cov == "classical" and lags is None and cluster is None:
+        return None
+    robust = robust_errors(cov, lags, cluster)
+    if model.ridge:
+        option = OptionName("cov" if cluster is None else "cluster")
+        raise ValueError(
+            Message(option, " sets the standard errors, but a fit with ", OptionName("ridge"), " has none")
+        )
+    return robust
+
+
 def checked_options(given: Mapping[str, Any]) -> Options:
     """From the arguments of `fit`, by name. One that is absent has its default, and other names are passed over."""
     get = given.get
@@ -85,4 +100,6 @@ def checked_options(given: Mapping[str, Any]) -> Options:
         recipe = recipe.for_model(model.intercept)
     progress = None if get("progress") is None else checks.flag(given["progress"], "progress")
     tol = None if get("tol") is None else _checked_tol(given["tol"], method)
-    return Options(recipe, model, method, tol, _checked_descent(given, method, tol), progress)
+    return Options(
+        recipe, model, method, tol, _checked_descent(given, method, tol), progress, _checked_robust(given, model)
+    )

@@ -43,6 +43,9 @@ def fit(
     categorical: str | Iterable[str] | Mapping[str, Iterable[Any]] | None = None,
     absorb: str | Iterable[str] | None = None,
     missing: str = "raise",
+    cov: str = "classical",
+    lags: int | None = None,
+    cluster: Any = None,
     engine: str | None = None,
     lr: float | str | None = None,
     momentum: float | str | None = 0.0,
@@ -75,6 +78,9 @@ def fit(
         categorical: Columns to one-hot encode, or a mapping from them to their levels.
         absorb: Categorical columns whose levels are fitted, but neither listed nor penalised. They hold the intercept.
         missing: "raise", or "drop" to leave out the rows that miss a value.
+        cov: The standard errors: "classical", "HC0" to "HC3", or "HAC", which needs `lags`.
+        lags: How many rows apart errors may be correlated, for "HAC". The rows count in their order.
+        cluster: One or two column names or vectors of labels, for clustered standard errors.
 
     The other options need `method="gd"`, and None stands for the default:
         engine: "auto" (default), "numba", "python", "numpy", "autograd" or "gram".
@@ -94,7 +100,9 @@ def fit(
         DivergenceError: The descent blew up.
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
-    return fit_with(checked_options(locals()), Data(X, y, sample_weight))
+    return fit_with(
+        checked_options(locals()), Data(X, y, sample_weight, {} if cluster is None else {"cluster": cluster})
+    )
 
 
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:

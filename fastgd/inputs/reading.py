@@ -1,6 +1,7 @@
 """Read the arguments of a fit in three steps: gather them, learn an encoder if there is none yet, and encode."""
 
 import functools
+import itertools
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -27,11 +28,12 @@ _NOTHING_TO_JUDGE = Audit()
 
 
 class Data(NamedTuple):
-    """The arguments as the caller gave them: all of the rows, or a chunk."""
+    """The arguments as the caller gave them: all of the rows, or a chunk. `labels` go by their option's name."""
 
     X: Any
     y: Any
     weights: Any = None
+    labels: Mapping[str, Any] = {}
 
 
 class Encoded(NamedTuple):
@@ -66,10 +68,23 @@ def table_inputs(table: "Table", columns: list[str] | None, taken: Collection[st
     return TableInputs(table, columns or input_columns(table, taken))
 
 
+def _label_columns(X: Any, table: "Table | None", labels: Mapping[str, Any], n_rows: int) -> dict[str, list[Any]]:
+    if not labels:
+        return {}
+    from .labels import label_columns
+
+    return {option: label_columns(X, table, option, value, n_rows) for option, value in labels.items()}
+
+
 def _with_skipped(rows: Rows, inputs: Inputs, drop_missing: bool, categorical: Collection[str]) -> Rows:
     skipped = inputs.incomplete() | gaps(rows.y, rows.weights) if drop_missing else None
+    if skipped is not None:
+        for column in itertools.chain(*rows.labels.values()):
+            skipped |= column.incomplete()
     n_dropped = 0 if skipped is None else int(np.count_nonzero(skipped))
-    if rows.weights is not None and inputs.has_levels(categorical):  # weightless rows must not bring levels
+    if rows.weights is not None and (
+        rows.labels or inputs.has_levels(categorical)
+    ):  # weightless rows must not bring levels
         skipped = rows.weights == 0 if skipped is None else skipped | (rows.weights == 0)
     return rows._replace(skipped=skipped, n_dropped=n_dropped) if skipped is not None and skipped.any() else rows
 
@@ -82,7 +97,7 @@ def _gather(
     targets: list[str] | None = None,
 ) -> tuple[Inputs, Rows]:
     """`columns` and `targets` are the names to look for, where those are known."""
-    X, y, weights = data
+    X, y, weights, _ = data
     if not (type(X) is np.ndarray and type(y) is np.ndarray and (weights is None or type(weights) is np.ndarray)):
         X, y, weights = map(as_native, in_memory(X, y, weights), ("X", "y", "sample_weight"))
         require_same_index(y, "y", weights, "sample_weight")
@@ -95,12 +110,15 @@ def _gather(
         taken = [name for beside in (target, weight) if beside and beside.table is table for name in beside.names or ()]
         if columns and target.table is table and (both := set(target.names or ()) & set(columns)):
             raise ValueError(f"{both.pop()!r} is an input of this fit, so it cannot be the target")
-        inputs = table_inputs(table, columns, taken)
+        labels = _label_columns(X, table, data.labels, table.n_rows)
+        labelling = (column.name for column in itertools.chain(*labels.values()) if column.source is table)
+        inputs = table_inputs(table, columns, taken + [name for name in labelling if name not in categorical])
     else:
         inputs = ArrayInputs(X, drop_missing)
+        labels = _label_columns(X, None, data.labels, inputs.n_rows) if data.labels else {}
     n_rows = inputs.n_rows
     rows = Rows(target, weight, as_matrix(target.values, n_rows), as_vector(weight.values, n_rows) if weight else None)
-    return inputs, _with_skipped(rows, inputs, drop_missing, categorical)
+    return inputs, _with_skipped(rows._replace(labels=labels) if labels else rows, inputs, drop_missing, categorical)
 
 
 def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "Text"]) -> Encoded:
@@ -109,7 +127,8 @@ def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "T
         audit = Audit(inputs.n_rows, rows.n_dropped, inputs.suspects(encoder, rows, row), texts=texts)
     else:
         audit = rows.audit_of_none(inputs.gap_counts()) if rows.n_dropped else Audit(inputs.n_rows)
-    problem = Problem(design, rows.kept(rows.y), None if rows.weights is None else rows.kept(rows.weights))
+    labels = {option: [column.labels(rows.skipped) for column in columns] for option, columns in rows.labels.items()}
+    problem = Problem(design, rows.kept(rows.y), None if rows.weights is None else rows.kept(rows.weights), labels)
     return Encoded(encoder, problem, rows.skipped, audit)
 
 
@@ -140,8 +159,8 @@ def _is_floats(value: Any) -> bool:
 
 def read_all(recipe: Recipe, data: Data) -> Encoded:
     """`learn_and_encode` for all of the rows, which are judged at once."""
-    X, y, weights = data
-    has_options = recipe.features or recipe.drop_missing or recipe.categorical or recipe.absorb
+    X, y, weights, labels = data
+    has_options = labels or recipe.features or recipe.drop_missing or recipe.categorical or recipe.absorb
     if not has_options and weights is None and _is_floats(X) and _is_floats(y):  # nothing to learn or to judge
         design = as_design(X)
         problem = Problem(design, as_matrix(real_array(y, "y"), design.shape[0]), None)

@@ -1,7 +1,7 @@
 """The targets and weights of some rows, and which of those rows count."""
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     weights: np.ndarray | None
     skipped: np.ndarray | None = None
     n_dropped: int = 0
+    labels: Mapping[str, list[Any]] = {}  # the label columns of each option
 
     def kept(self, values: np.ndarray) -> np.ndarray:
         return values if self.skipped is None else values[~self.skipped]

@@ -2,8 +2,23 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..core.solution import Model, Solution
 from ..inputs.encoder import Encoder
+
+
+class Sandwich(NamedTuple):
+    """A robust covariance, for t on `dof` degrees of freedom.
+
+    Take a linear function `a` of ŷ at the mean and of the slopes that the summary covers. Its variance for target t
+    is Σ signs[t]·(a @ roots[t])². A sign is NaN for a direction that rests on a row of leverage 1.
+    """
+
+    name: str
+    dof: int
+    roots: np.ndarray
+    signs: np.ndarray
 
 
 class Record(NamedTuple):
@@ -13,3 +28,4 @@ class Record(NamedTuple):
     model: Model
     encoder: Encoder
     n_dropped: int = 0
+    sandwich: Sandwich | None = None

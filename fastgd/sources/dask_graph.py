@@ -1,7 +1,7 @@
 """Run a task on each chunk of a Dask array or data frame, and merge the results in a tree."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dask
@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from ..core.design import library_of
-from ..errors import BadRowError
+from ..errors import BadRowError, Message, OptionName
 from ..inputs.beside import named_columns
 from ..inputs.lazy import ONE_FRAME_REMEDY, require_one_order
 from ..inputs.reading import Data
@@ -106,13 +106,21 @@ def _frame_blocks(task: Callable[..., Any], X: Any, y: Any, weights: Any) -> Any
         return blocks.to_delayed()
 
 
+def _with_labels(task: Callable[[Data], Any], labels: Mapping[str, Any], chunk: Data) -> Any:
+    return task(chunk._replace(labels=labels))
+
+
 def _unboxed(box: Any) -> Any:
     return next(iter(box))
 
 
 def for_each_chunk(task: Callable[..., Any], data: Data) -> list[Any]:
     """`task(chunk)` for each chunk, in one graph, so that what X and y share is read once."""
-    blocks = (_array_blocks if isinstance(data.X, da.Array) else _frame_blocks)(task, *data)
+    for option, value in data.labels.items():
+        if isinstance(data.X, da.Array) or not named_columns(value):
+            raise TypeError(Message("With Dask, ", OptionName(option), " must name columns of a data frame"))
+    task = functools.partial(_with_labels, task, data.labels) if data.labels else task
+    blocks = (_array_blocks if isinstance(data.X, da.Array) else _frame_blocks)(task, data.X, data.y, data.weights)
     return [dask.delayed(_unboxed)(block) for block in blocks]
 
 

@@ -25,7 +25,12 @@ class Survey(NamedTuple):
 def needs_survey(recipe: Recipe, sample: Data) -> bool:
     """Whether a table with this sample's dtypes has categorical columns of unknown levels."""
     table = Table(sample.X)
-    inputs = TableInputs(table, input_columns(table, named_columns(sample.y) + named_columns(sample.weights)))
+    labelling = [
+        name for value in sample.labels.values() for name in named_columns(value) if name not in recipe.declared
+    ]
+    inputs = TableInputs(
+        table, input_columns(table, named_columns(sample.y) + named_columns(sample.weights) + labelling)
+    )
     inputs.require_columns(recipe)
     return not all(recipe.declared.get(name) for name in inputs.categorical_columns(recipe.declared))
 

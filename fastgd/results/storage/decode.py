@@ -9,7 +9,7 @@ from ...core.solution import Absorbed, Eliminated, History, Links, Model, Soluti
 from ...core.summary import Moments, Sizes, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
-from ..record import Record
+from ..record import Record, Sandwich
 from . import form
 
 
@@ -110,9 +110,19 @@ def _solution(fields: form.Solution) -> Solution:
     )
 
 
+def _sandwich(fields: form.Sandwich) -> Sandwich:
+    return Sandwich(fields.name, fields.dof, _floats(fields.roots), _floats(fields.signs))
+
+
 def decode(fields: Any) -> Record:
     """Raises `msgspec.ValidationError` for a field of the wrong type or size."""
     fit = msgspec.convert(fields, form.Fit)
     form.require_consistent(fit)
     model = Model(intercept=fit.model.intercept, ridge=fit.model.ridge)
-    return Record(_solution(fit.solution), model, _schema(fit.schema), fit.n_dropped)
+    return Record(
+        _solution(fit.solution),
+        model,
+        _schema(fit.schema),
+        fit.n_dropped,
+        _sandwich(fit.sandwich) if fit.sandwich else None,
+    )

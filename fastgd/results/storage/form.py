@@ -130,11 +130,19 @@ class Solution(_Fields):
     eliminated: Eliminated | None
 
 
+class Sandwich(_Fields):
+    name: str
+    dof: PositiveCount
+    roots: list[list[list[Number]]]
+    signs: Annotated[list[list[Number]], Meta(min_length=1)]
+
+
 class Fit(_Fields):
     model: Model
     schema: Schema
     solution: Solution
     n_dropped: Count
+    sandwich: Sandwich | None = None
 
 
 def _require(condition: object, field: str, expected: str) -> None:
@@ -280,6 +288,10 @@ def require_consistent(fit: Fit) -> None:
             f"{covered} rows, for the constant and the covered features",
         )
         _check_summary(solution.summary, covered, k, solution.moments.n_rows)
+    if sandwich := fit.sandwich:
+        _require(solution.summary, "solution.summary", "a summary, beside a sandwich")
+        _require_shape(sandwich.signs, "sandwich.signs", k, len(sandwich.signs[0]))
+        _require_shape(sandwich.roots, "sandwich.roots", k, covered, len(sandwich.signs[0]))
     if history := solution.history:
         _require(len(history.step) == len(history.theta), "solution.history.step", "a step for each theta")
         _require_shape(history.theta, "solution.history.theta", len(history.step), size, k)

@@ -95,7 +95,7 @@ class Elimination:
 
     def _iterate(self, right: np.ndarray) -> np.ndarray | None:
         """The solution for columns of unit norm. Its error is the residual over the root of the least eigenvalue."""
-        x, residual = np.zeros(right.shape), right.copy()
+        x, residual = np.zeros_like(right, order="C"), right.copy()
         direction = self._precondition(residual)
         product, least = _dots(residual, direction), np.ones(x.shape[1])
         for _ in range(self._n_steps):
