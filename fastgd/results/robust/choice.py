@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from ..errors import Message, Option, OptionName
-from ..support import checks
-from ..support.choices import COVARIANCES
+from ...errors import Message, Option, OptionName
+from ...support import checks
+from ...support.choices import COVARIANCES
 
 
 class Robust(NamedTuple):

@@ -1,0 +1,32 @@
+"""What each kind of robust covariance is given, and gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..influence import Influence, PieceInfluence
+
+
+class Scores(NamedTuple):
+    """A row's score is its w·residual times the row. They are taken in `units`, one for each target, to stay in range."""
+
+    influence: Influence
+    units: np.ndarray
+    n_rows: int
+    rank: int
+
+    def factors(self, piece: PieceInfluence, t: int) -> np.ndarray:
+        """w·residual. It takes the place of the residuals, to save memory."""
+        factors, weights = piece.residuals[t], piece.problem.weights
+        factors /= self.units[t]
+        return factors if weights is None else np.multiply(factors, weights, out=factors)
+
+
+class Meat(NamedTuple):
+    """For each target, the covariance in white coordinates, and white rows of leverage 1, which it leaves out."""
+
+    name: str
+    dof: int
+    covariances: dict[int, np.ndarray]
+    unmeasured: dict[int, np.ndarray] = {}
+    is_difference: bool = False  # so that it may be indefinite
