@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import Option
-from ..support.choices import ENGINES, METHODS, MISSING, SCALES, SCHEDULES, UNSEEN
+from ..support.choices import COVARIANCES, ENGINES, METHODS, MISSING, SCALES, SCHEDULES, UNSEEN
 from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
 _FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "shuffle": "--no-shuffle"}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
-_LISTS = "columns", "drop", "categorical", "absorb", "keep", "target"
+_LISTS = "columns", "drop", "categorical", "absorb", "cluster", "keep", "target"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -105,6 +105,11 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--ridge", type=float, default=0.0, help="the penalty on the squared slopes")
     add("--no-intercept", dest="fit_intercept", action="store_false")
     add("--tol", type=float, help="the stop rule of gd and cg")
+
+    add = parser.add_argument_group("standard errors").add_argument
+    add("--cov", choices=COVARIANCES, default="classical")
+    add("--lags", type=count, metavar="N", help="for --cov HAC")
+    add("--cluster", nargs="+", action="extend", metavar="COL", help="cluster by one or two columns")
 
     add = parser.add_argument_group("descent (with --method gd)").add_argument
     add("--engine", choices=ENGINES)

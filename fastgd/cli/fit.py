@@ -22,6 +22,7 @@ class Roles(NamedTuple):
     weights: str | None
     categorical: list[str]
     absorbed: list[str]
+    clusters: list[str]
 
     @property
     def coded(self) -> list[str]:
@@ -29,13 +30,15 @@ class Roles(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.inputs, self.target, *filter(None, [self.weights])]))
+        return list(dict.fromkeys([*self.inputs, self.target, *filter(None, [self.weights]), *self.clusters]))
 
 
 def _roles(source: Source, flags: argparse.Namespace) -> Roles:
     chosen, dropped = source.listed(flags.columns), source.listed(flags.drop)
     weights = source.find([flags.weights])[0] if flags.weights else None
     absorbed = source.listed(flags.absorb)
+    categorical, clusters = source.listed(flags.categorical), source.listed(flags.cluster or [])
+    dropped += [name for name in clusters if name not in categorical + absorbed]
     others = [name for name in source.columns if name not in (weights, *dropped, *absorbed)]
     if not others:
         raise ValueError("--drop leaves no columns")
@@ -44,12 +47,12 @@ def _roles(source: Source, flags: argparse.Namespace) -> Roles:
     if not inputs:
         unused = [f"; {name!r} is {why}, unless --columns {name} lists it" for name, why in source.not_inputs.items()]
         raise ValueError(f"No column is left as an input beside the target {target!r}{''.join(unused)}")
-    return Roles(inputs, target, weights, source.listed(flags.categorical), absorbed)
+    return Roles(inputs, target, weights, categorical, absorbed, clusters)
 
 
 def _types(source: Source, roles: Roles) -> dict[str, pl.DataType]:
     types = {name: source.types[name] for name in roles.columns}
-    for name in roles.coded:
+    for name in roles.coded + roles.clusters:
         if source.is_text and types.get(name) in (pl.Float64, pl.Int128):
             types[name] = pl.String()  # as numbers, long codes would be rounded together
     for name in filter(None, (roles.target, roles.weights)):

@@ -52,15 +52,19 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
         raise error
 
 
+def _data(table: pl.DataFrame, roles: Roles) -> Data:
+    return Data(table, roles.target, roles.weights, {"cluster": roles.clusters} if roles.clusters else {})
+
+
 def _chunks(passes: Passes, roles: Roles) -> Iterator[Data]:
     with progress_bar(None, "row") as report:
         for table in passes:
-            yield Data(table, roles.target, roles.weights)
+            yield _data(table, roles)
             report(len(table))
 
 
 def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]]:
-    if not needs_survey(recipe, Data(passes.empty(), roles.target, roles.weights)):
+    if not needs_survey(recipe, _data(passes.empty(), roles)):
         return {}
     return all_levels(survey(recipe, chunk) for chunk in _chunks(passes, roles))
 
@@ -99,9 +103,11 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
         recipe = options.recipe.with_levels(levels)
         with passes.locating_errors():
             if passes.hold(most_held):
-                data = Data(passes.table(), roles.target, roles.weights)
+                data = _data(passes.table(), roles)
                 return fit_with(options._replace(recipe=recipe), data), passes
-            return fit_chunks(lambda: _chunks(passes, roles), recipe, options.model, options.method), passes
+            return fit_chunks(
+                lambda: _chunks(passes, roles), recipe, options.model, options.method, options.robust
+            ), passes
 
 
 def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
+from ..kernels.crossings import Links, join_sets
+
 Pair = tuple[int, int]
+
+
+def links_of(csr: Any) -> Links:
+    return Links(csr.indptr, csr.indices, csr.data)
 
 
 class Crossings:
@@ -53,15 +59,17 @@ class Crossings:
 
     def connected_sets(self, a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         """A label for each level of either term. Rows link their two levels, and linked levels share a label."""
+        if (self.sizes[a], b) < (self.sizes[b], a):
+            return self.connected_sets(b, a)[::-1]
         if (a, b) not in self._sets:
-            links = self._between(a, b)
-            if a > b:
-                return self.connected_sets(b, a)[::-1]
-            n_first, n_second = links.shape
-            starts = np.pad(links.indptr, (0, n_second), mode="edge")
-            graph = scipy.sparse.csr_array((links.data, links.indices + n_first, starts), (n_first + n_second,) * 2)
-            labels = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
-            self._sets[a, b] = labels[:n_first], labels[n_first:]
+            links, second = self._between(a, b).tocsr(), np.arange(self.sizes[b])
+            join_sets(links_of(links), second)
+            first = np.arange(self.sizes[a]) + len(second)  # a level without rows is a set by itself
+            has_rows = np.diff(links.indptr) > 0
+            first[has_rows] = second[links.indices[links.indptr[:-1][has_rows]]]
+            is_used = np.bincount(np.concatenate([first, second])) > 0
+            labels = np.cumsum(is_used) - 1
+            self._sets[a, b] = labels[first], labels[second]
         return self._sets[a, b]
 
     def rank(self, terms: Sequence[int]) -> int:
@@ -69,7 +77,9 @@ class Crossings:
         rank = 0
         for i, term in enumerate(terms):
             present = self.weights[self.of(term)] > 0
-            n_sets = (len(np.unique(self.connected_sets(earlier, term)[1][present])) for earlier in terms[:i])
+            n_sets = (
+                np.count_nonzero(np.bincount(self.connected_sets(earlier, term)[1][present])) for earlier in terms[:i]
+            )
             rank += int(np.count_nonzero(present)) - max(n_sets, default=0)
         return rank
 

@@ -12,9 +12,11 @@ from ..descent.solve import Divergence, solve_by_descent
 from ..errors import ConvergenceWarning, DivergenceError, Message, Option
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data, read_all
+from ..passes.pieces import Pieces
 from ..passes.summarise import RESUME_LIMIT
 from ..results.fit import Fit
 from ..results.record import Record
+from ..results.robust import with_sandwich
 from ..solvers.constant import with_constant_judged
 from ..solvers.route import solve
 from ..support.progress import showing
@@ -112,13 +114,16 @@ def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]
         solution = with_constant_judged(solution, problem, options.model)
     else:
         solution, divergence = solve(problem, options.model, options.method, options.tol), None
-    return Record(solution, options.model, encoder, audit.n_dropped), divergence
+    record = Record(solution, options.model, encoder, audit.n_dropped)
+    if options.robust and not divergence:
+        record = with_sandwich(record, Pieces.of(problem), options.robust)
+    return record, divergence
 
 
 def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
     from ..sources.distributed import fit_collection
 
-    return fit_collection(options.recipe, data, options.model, options.method, options.descent)
+    return fit_collection(options.recipe, data, options.model, options.method, options.descent, options.robust)
 
 
 def fit_with(options: Options, data: Data) -> Fit:

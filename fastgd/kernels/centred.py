@@ -32,7 +32,9 @@ def centred_product(
 
 
 @kernel
-def add_scaled_rows(columns: Columns, start: int, origin: Vector, codes: Codes, factors: Vector, sums: OutMatrix) -> None:
+def add_scaled_rows(
+    columns: Columns, start: int, origin: Vector, codes: Codes, factors: Vector, sums: OutMatrix
+) -> None:
     """Add each row from `start` on, times its factor, to the sums of its code."""
     for first in range(0, len(codes), TILE_ROWS):
         last = min(first + TILE_ROWS, len(codes))

@@ -8,11 +8,11 @@ import numpy as np
 import scipy  # its submodules load on first use
 
 from ..core.design import BLOCK_FLOATS, Coded, Dense, Design, Sparse
+from ..core.problem import Problem
 from ..kernels.centred import add_scaled_rows, centred_product
 from ..support.threads import sweep
 from .gradient import summed
 from .panels import Panels
-from ..core.problem import Problem
 
 _FEW_PRODUCTS = 400  # for each row, up to which a kernel beats a copy and BLAS
 
@@ -64,7 +64,9 @@ class CentredRows:
             product += (self.sparse[start:stop] @ matrix[self._features]).T
         return product
 
-    def each_product(self, matrix: np.ndarray, use: Callable[[slice, np.ndarray], None], in_order: bool = False) -> None:
+    def each_product(
+        self, matrix: np.ndarray, use: Callable[[slice, np.ndarray], None], in_order: bool = False
+    ) -> None:
         """Call `use(rows, product.T)` on blocks that cover the rows: on several threads, unless `in_order`."""
         dense_rows = self._dense_rows_of(matrix)
         step = max(BLOCK_FLOATS // max(*dense_rows.shape, 4), 256)

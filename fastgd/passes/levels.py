@@ -11,6 +11,7 @@ import scipy  # its submodules load on first use
 from ..core.crossings import Crossings, Pair
 from ..core.design import Coded, Dense, Design
 from ..core.problem import Problem
+from ..kernels.crossings import NewLinks, link_levels
 from ..kernels.levels import TILE_ROWS, Coding, LevelTally, add_level_sums, add_pair_weights, subtract_effects
 from ..kernels.panel import Rescaling
 from ..kernels.simd import LANES
@@ -25,7 +26,7 @@ _ROWS_A_SWEEP = 2**21  # the threads' sums are added up this often, so that few 
 _ALWAYS_DENSE_PAIRS = 2**16
 
 
-def _padded(width: int) -> int:
+def padded_width(width: int) -> int:
     return -(-width // LANES) * LANES
 
 
@@ -88,7 +89,7 @@ class ColumnSums(NamedTuple):
 
 def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
     problem = reader.panels.problem
-    width, n_levels = _padded(problem.width), int(reader.firsts[-1]) + 1
+    width, n_levels = padded_width(problem.width), int(reader.firsts[-1]) + 1
     unweighted = Rescaling(rescaling.origin[1:], rescaling.scale[1:] / rescaling.scale[0])
 
     def new_tally() -> tuple[LevelTally, list[int]]:
@@ -133,13 +134,20 @@ def column_sums(problem: Problem, numeric: Problem) -> ColumnSums:
     return sums
 
 
+def _sparse_pair_weights(first: np.ndarray, second: np.ndarray, shape: tuple[int, int], weights: np.ndarray) -> Any:
+    """Compressed along the larger term, as its elimination reads it."""
+    if shape[1] > shape[0]:
+        return _sparse_pair_weights(second, first, shape[::-1], weights).T
+    index = np.int32 if len(first) < 2**31 else np.int64
+    links = NewLinks(np.zeros(shape[0] + 2, index), np.empty(len(first), index), np.empty(len(first)))
+    count = link_levels(first, second, weights, links, np.empty(shape[1], index))
+    return scipy.sparse.csr_array((links.weights[:count], links.columns[:count], links.starts[:-1]), shape)
+
+
 def _pair_weights(first: np.ndarray, second: np.ndarray, shape: tuple[int, int], problem: Problem) -> Any:
     weights = problem.weight_vector()
     if shape[0] * shape[1] > max(problem.n_rows // 2, _ALWAYS_DENSE_PAIRS):
-        values = weights if len(weights) else np.ones(problem.n_rows)
-        pairs = scipy.sparse.coo_array((values, (first, second)), shape).tocsr()
-        pairs.eliminate_zeros()
-        return pairs
+        return _sparse_pair_weights(first, second, shape, weights)
 
     def advance(totals: np.ndarray, start: int, stop: int) -> None:
         add_pair_weights(first[start:stop], second[start:stop], weights[start:stop], totals)
@@ -188,7 +196,7 @@ class Effects:
     def __init__(self, origin: np.ndarray, by_level: np.ndarray, n_first: int) -> None:
         """The last row is the constant's, and goes to the `n_first` levels of the first term."""
         self.rescaling = Rescaling(origin, np.ones(len(origin)))
-        self.by_level = aligned_rows(len(by_level), _padded(len(origin)))
+        self.by_level = aligned_rows(len(by_level), padded_width(len(origin)))
         self.by_level[:, : len(origin)] = by_level
         self.by_level[:n_first] += self.by_level[-1]
 

@@ -35,7 +35,9 @@ class Influence:
         solution = record.solution
         summary, eliminated = solution.summary, solution.eliminated
         if summary is None:
-            raise ValueError(Message("This needs a factor of X, which this route does not build. ", Option("method", "qr"), " does"))
+            raise ValueError(
+                Message("This needs a factor of X, which this route does not build. ", Option("method", "qr"), " does")
+            )
         self.size, has_constant = summary.size, record.model.intercept and not eliminated
         self.origin = summary.origin * has_constant
         offset = summary.factor[0] / summary.factor[0, 0] * has_constant
@@ -58,7 +60,9 @@ class Influence:
 
     def require_leverage(self, purpose: str | Option) -> None:
         if self._net and self._net.n_terms > 1:
-            raise ValueError(Message(purpose, " needs each row's leverage, which is not built for two or more absorbed columns"))
+            raise ValueError(
+                Message(purpose, " needs each row's leverage, which is not built for two or more absorbed columns")
+            )
 
     def read(self, piece: Problem) -> "PieceInfluence":
         net = self._net

@@ -67,11 +67,23 @@ class Accumulator:
         merged._total = self._total.merge(other._total)
         return merged
 
-    def fit(self, *, ridge: float = 0.0, fit_intercept: bool = True) -> Fit:
+    def fit(
+        self,
+        *,
+        ridge: float = 0.0,
+        fit_intercept: bool = True,
+        cov: str = "classical",
+        lags: None = None,
+        cluster: None = None,
+    ) -> Fit:
         """The exact fit of the rows so far. More may be added afterwards.
 
         Faults that no single chunk can prove, such as a row index among the inputs, are raised here.
         """
+        if cov != "classical" or lags is not None or cluster is not None:
+            raise ValueError(
+                "Robust errors need a second pass over the rows, which an Accumulator cannot make. Use fit"
+            )
         model = Model.checked(fit_intercept, ridge)
         encoder, summary, _ = self._total.for_model(model)
         solution = solve_summary(summary, model, method=self._method)

@@ -20,6 +20,7 @@ from ..inputs.reading import Data, learn_and_encode
 from ..inputs.recipe import Recipe
 from ..passes.pieces import Merge, Pieces, Task
 from ..results.record import Record
+from ..results.robust import Robust, with_sandwich
 from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
 from ..solvers.route import keeps_codes
@@ -44,7 +45,11 @@ class _Part:
 
 def _part(recipe: Recipe, task: Task, chunk: Data) -> _Part:
     encoder, problem, _, audit = learn_and_encode(recipe, chunk)
-    return _Part(audit, encoder, task(problem)) if problem.n_rows else _Part(audit)
+    return (
+        _Part(audit, encoder, task(problem))
+        if problem.n_rows and (problem.weights is None or problem.weights.any())
+        else _Part(audit)
+    )
 
 
 def _merged_parts(merge: Merge, first: _Part, later: _Part) -> _Part:
@@ -55,30 +60,37 @@ def _merged_parts(merge: Merge, first: _Part, later: _Part) -> _Part:
     return _Part(audit, first.encoder, merge(first.result, later.result))
 
 
-def _fit_codes(recipe: Recipe, data: Data, model: Model, method: str) -> Record:
-    passes: list[_Part] = []
+class _Passes:
+    """Passes over a collection. The first gives the encoder and the audit."""
 
-    def total(task: Task, merge: Merge) -> Any:
-        parts = for_each_chunk(functools.partial(_part, recipe, task), data)
+    def __init__(self, recipe: Recipe, data: Data) -> None:
+        self._recipe, self._data = recipe, data
+        self.first: _Part | None = None
+        self.pieces = Pieces(self._total, recipe.features)
+
+    def _total(self, task: Task, merge: Merge) -> Any:
+        parts = for_each_chunk(functools.partial(_part, self._recipe, task), self._data)
         found = merged(functools.partial(_merged_parts, merge), parts)
         found.audit.require_fit_to_learn_from()
         if not found.encoder:
             raise ValueError(NO_ROWS)
-        if passes:
-            require_same_rows(passes[0].audit, found.audit)
-        passes.append(replace(found, result=None))
+        self.first = self.first or replace(found, result=None)
+        require_same_rows(self.first.audit, found.audit)
         return found.result
 
-    solution = solve_coded(Pieces(total, recipe.features), model, method)
-    assert passes[0].encoder
-    return Record(solution, model, passes[0].encoder, passes[0].audit.n_dropped)
+
+def _fit_codes(passes: _Passes, model: Model, method: str) -> Record:
+    solution, first = solve_coded(passes.pieces, model, method), passes.first
+    assert first
+    assert first.encoder  # or the pass would have raised
+    return Record(solution, model, first.encoder, first.audit.n_dropped)
 
 
 def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
     """Judged from the frame's dtypes and the levels."""
     if isinstance(data.X, da.Array) or not (recipe.categorical or recipe.absorb):
         return False
-    no_rows = Data(*(getattr(value, "_meta", value) for value in data))
+    no_rows = Data(*(getattr(value, "_meta", value) for value in data[:3]), data.labels)
     coded = learn_and_encode(recipe, no_rows).problem.design.coded()
     return coded is not None and keeps_codes(coded, model, in_memory=False)
 
@@ -108,14 +120,21 @@ def _fit_summary(
 
 
 def fit_collection(
-    recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None
+    recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None, robust: Robust | None
 ) -> tuple[Record, Divergence | None]:
     _require_few_passes(method, descent)
+    if robust and robust.kind == "HAC":
+        raise ValueError(
+            Message(Option("cov", "HAC"), " reads the rows in their order, and Dask does not. compute() them")
+        )
     bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
     with bar:
         if not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
             surveys = dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))
             recipe = recipe.with_levels(all_levels(surveys))
+        passes = _Passes(recipe, data)
         if not descent and _keeps_codes(recipe, data, model):
-            return _fit_codes(recipe, data, model, method), None
-        return _fit_summary(recipe, data, model, method, descent)
+            record, divergence = _fit_codes(passes, model, method), None
+        else:
+            record, divergence = _fit_summary(recipe, data, model, method, descent)
+        return with_sandwich(record, passes.pieces, robust) if robust and not divergence else record, divergence

@@ -13,6 +13,7 @@ from ..passes.pieces import Pieces
 from ..passes.summarise import summarise_pieces
 from ..results.fit import Fit
 from ..results.record import Record
+from ..results.robust import Robust, with_sandwich
 from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
 from ..solvers.route import keeps_codes, solve
@@ -59,7 +60,9 @@ def _solve_batches(read: Callable[[], Iterator[Problem]], reader: _Reader, model
     return solve_summary(summary, model, Pieces.in_turn(read, first.design.features), method)
 
 
-def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Model, method: str) -> Fit:
+def fit_chunks(
+    chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Model, method: str, robust: Robust | None = None
+) -> Fit:
     """What `fit` gives for all the tables together, in O(d²) memory beyond a chunk.
 
     Each call of `chunks` starts a pass. One pass summarises, and more follow only where a fit in memory would go
@@ -79,4 +82,5 @@ def fit_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Mode
         solution = solve_coded(Pieces.in_turn(read, reader.encoder.features), model, method)
     else:
         solution = _solve_batches(lambda: batched(map(Problem.expanded, read())), reader, model, method)
-    return Fit(Record(solution, model, reader.encoder, reader.audit.n_dropped))
+    record = Record(solution, model, reader.encoder, reader.audit.n_dropped)
+    return Fit(with_sandwich(record, Pieces.in_turn(read, reader.encoder.features), robust) if robust else record)

@@ -75,6 +75,17 @@ class Coded(Design):
         arrays = np.ones(starts[-1]), codes[indicated] - term.has_baseline, starts
         return scipy.sparse.csr_array(arrays, (len(codes), len(term.features)))
 
+    def indicator_matrix(self) -> Any:
+        """X as a sparse matrix in which the numeric columns are empty."""
+        listed, n_rows = self._listed(), self.shape[0]
+        index = np.int32 if n_rows * len(listed) < 2**31 else np.int64
+        columns, values = np.empty((n_rows, len(listed)), index), np.empty((n_rows, len(listed)))
+        for j, (term, codes) in enumerate(listed):  # a baseline is a stored zero
+            columns[:, j] = term.features.start + np.maximum(codes - term.has_baseline, 0)
+            values[:, j] = codes >= term.has_baseline
+        starts = np.arange(n_rows + 1, dtype=index) * len(listed)
+        return scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts), self.shape)
+
     def coded(self) -> "Coded":
         return self
 

@@ -86,7 +86,9 @@ def _part(scores: Scores, problem: Problem) -> _Part:
     if len(ways) > 2:
         raise ValueError(Message(OptionName("cluster"), f" takes one or two columns, not {len(ways)}"))
     piece, (codes, cells) = scores.influence.read(problem), _cells(ways)
-    sums = {t: piece.rows.sums_by(codes, len(cells[0].codes), scores.factors(piece, t)) for t in range(len(scores.units))}
+    sums = {
+        t: piece.rows.sums_by(codes, len(cells[0].codes), scores.factors(piece, t)) for t in range(len(scores.units))
+    }
     return _Part([_Cells(cells, sums)], _homes(problem, ways))
 
 
@@ -95,7 +97,9 @@ def clustered(scores: Scores, rows: Pieces) -> Meat:
     ways, sums = functools.reduce(_Cells.merge, part.waiting)
     counts = [len(way.levels) for way in ways]
     if (fewest := min(counts)) < 2:
-        raise ValueError(Message(OptionName("cluster"), f" needs two clusters, but {ways[counts.index(1)].name!r} has one"))
+        raise ValueError(
+            Message(OptionName("cluster"), f" needs two clusters, but {ways[counts.index(1)].name!r} has one")
+        )
     # The levels of an absorbed column that lie within clusters cost no degrees of freedom.
     nested = {term: len(homes) for (term, _), homes in part.homes.items()}
     listed = max(whitening.of_rows.shape[1] for whitening in scores.influence.whitenings)
@@ -106,7 +110,10 @@ def clustered(scores: Scores, rows: Pieces) -> Meat:
     for t, whitening in scores.influence.each_target():
         meat = sums[t].gram_of_product(whitening.of_rows)
         if len(ways) == 2:
-            meat = sum(sums[t].joined(way.codes, len(way.levels)).gram_of_product(whitening.of_rows) for way in ways) - meat
+            meat = (
+                sum(sums[t].joined(way.codes, len(way.levels)).gram_of_product(whitening.of_rows) for way in ways)
+                - meat
+            )
         covariances[t] = factor * meat
     described = " and ".join(f"{way.name} ({count:,} clusters)" for way, count in zip(ways, counts, strict=True))
     return Meat(f"clustered by {described}", fewest - 1, covariances, is_difference=len(ways) == 2)

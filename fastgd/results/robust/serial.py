@@ -31,7 +31,9 @@ class _Windows:
 def serially_correlated(scores: Scores, rows: Pieces, lags: int) -> Meat:
     """The pieces must be read in turn."""
     if lags >= scores.n_rows:
-        raise ValueError(Message(OptionName("lags"), f" must be below the number of rows, {scores.n_rows:,}, not {lags:,}"))
+        raise ValueError(
+            Message(OptionName("lags"), f" must be below the number of rows, {scores.n_rows:,}, not {lags:,}")
+        )
     influence = scores.influence
     windows = {t: _Windows(lags, whitening) for t, whitening in influence.each_target()}
 

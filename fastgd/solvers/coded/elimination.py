@@ -11,7 +11,11 @@ from typing import Any
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ...core.crossings import Crossings
+from ...core.crossings import Crossings, links_of
+from ...kernels.crossings import add_explained
+from ...passes.gradient import summed
+from ...passes.levels import padded_width
+from ...passes.panels import aligned_rows
 from ...support import memory
 
 _GOAL = 1e-12  # error of the fitted effects, as a share of a column's norm
@@ -19,7 +23,7 @@ _FLOOR = 4e-15  # of a residual, below which it is rounding
 _ISOLATED = 1e-12  # a level that keeps this share of its weight is wholly explained by the largest term
 _SHIFT = 1e-11  # makes a singular matrix factorable, to serve as a preconditioner
 _STEPS_BEFORE_FACTOR, _STEPS_WITH_FACTOR, _MOST_STEPS = 300, 100, 20_000
-_MOST_FILL = 8  # products for each crossing, up to which the Schur complement is formed
+_MOST_FILL = 3  # products for each crossing, up to which the Schur complement is formed
 _COLUMNS_AT_ONCE = 64
 
 
@@ -47,10 +51,11 @@ class Elimination:
         self._n_steps = _STEPS_BEFORE_FACTOR
         if not others:
             return
-        self._cross = crossings.block([largest], others)
+        self._cross = cross = crossings.block([largest], others).tocsr()
         finite = np.where(np.isfinite(penalty[size:]), penalty[size:], 0.0)
         self._among_others = crossings.block(others, others) + scipy.sparse.diags_array(finite)
-        diagonal = weights[size:] + finite - self._cross.power(2).T @ self._inverse[:, 0]
+        squares = scipy.sparse.csr_array((cross.data**2, cross.indices, cross.indptr), cross.shape)
+        diagonal = weights[size:] + finite - squares.T @ self._inverse[:, 0]
         is_free = np.isfinite(penalty[size:]) & (diagonal > _ISOLATED * weights[size:])
         self._diagonal = np.where(is_free, diagonal, 0.0)[:, None]
         self._scale = _ratio(np.ones_like(self._diagonal), self._diagonal)
@@ -61,7 +66,7 @@ class Elimination:
 
     @cached_property
     def _fill(self) -> float:
-        return float(np.sum(self._cross.count_nonzero(axis=1) ** 2.0))
+        return float(np.sum(np.diff(self._cross.indptr) ** 2.0))
 
     @cached_property
     def _schur(self) -> Any:
@@ -71,7 +76,14 @@ class Elimination:
     def _schur_times(self, x: np.ndarray) -> np.ndarray:
         if self._schur is not None:
             return self._schur @ x
-        return self._among_others @ x - self._cross.T @ (self._inverse * (self._cross @ x))
+        links, padded = links_of(self._cross), aligned_rows(len(x), padded_width(x.shape[1]))
+        padded[:, : x.shape[1]] = x
+
+        def advance(sums: np.ndarray, start: int, stop: int) -> None:
+            add_explained(links, self._inverse[:, 0], padded, start, stop, sums)
+
+        work = self._cross.nnz / self._size * padded.shape[1] / 4
+        return self._among_others @ x - summed(self._size, work, padded.shape, advance)[:, : x.shape[1]]
 
     def _pin(self) -> None:
         """Hold a level of each connected set at zero. Rounding in a direction that changes nothing never shrinks."""

@@ -13,7 +13,9 @@ from .partialling import partial_out
 
 
 def eliminated_terms(design: Coded, covered: np.ndarray) -> list[int]:
-    return [t for t, term in enumerate(design.terms) if term.first is None or not np.isin(term.features[:1], covered).all()]
+    return [
+        t for t, term in enumerate(design.terms) if term.first is None or not np.isin(term.features[:1], covered).all()
+    ]
 
 
 def _with_all_absorbed(problem: Problem, covered: np.ndarray) -> Problem:
