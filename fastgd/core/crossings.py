@@ -80,7 +80,7 @@ class Crossings:
             n_sets = (
                 np.count_nonzero(np.bincount(self.connected_sets(earlier, term)[1][present])) for earlier in terms[:i]
             )
-            rank += int(np.count_nonzero(present)) - max(n_sets, default=0)
+            rank += int(np.count_nonzero(present)) - int(max(n_sets, default=0))
         return rank
 
     def idle_directions(self, terms: Sequence[int]) -> Any:

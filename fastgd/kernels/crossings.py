@@ -1,6 +1,6 @@
 """The sparse matrix of the weight that each level of one term shares with each level of another."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,16 +49,16 @@ def link_levels(first: Codes, second: Codes, weights: Vector, out: NewLinks, pla
         for i in range(begin, end):
             column, weight = np.uint64(columns[i]), out.weights[i] if len(weights) else 1.0
             is_new = places[column] < own  # written without a branch, as either is likely
-            place = count if is_new else places[column]
-            out.weights[np.uint64(place)] = weight + (0.0 if is_new else out.weights[np.uint64(place)])
-            columns[np.uint64(place)], places[column] = column, place
+            link = count if is_new else places[column]
+            out.weights[np.uint64(link)] = weight + (0.0 if is_new else out.weights[np.uint64(link)])
+            columns[np.uint64(link)], places[column] = column, link
             count += is_new
         starts[level + 1], begin = count, end
     return count
 
 
 @helper
-def _root(parents: np.ndarray, level: int) -> int:
+def _root(parents: np.ndarray, level: Any) -> Any:
     while parents[level] != level:
         parents[level] = parents[parents[level]]
         level = parents[level]

@@ -90,7 +90,7 @@ def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
     """Judged from the frame's dtypes and the levels."""
     if isinstance(data.X, da.Array) or not (recipe.categorical or recipe.absorb):
         return False
-    no_rows = Data(*(getattr(value, "_meta", value) for value in data[:3]), data.labels)
+    no_rows = Data(*(getattr(value, "_meta", value) for value in data))
     coded = learn_and_encode(recipe, no_rows).problem.design.coded()
     return coded is not None and keeps_codes(coded, model, in_memory=False)
 

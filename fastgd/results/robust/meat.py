@@ -8,7 +8,7 @@ from ..influence import Influence, PieceInfluence
 
 
 class Scores(NamedTuple):
-    """A row's score is its w·residual times the row. They are taken in `units`, one for each target, to stay in range."""
+    """A row's score is its w·residual times the row. Each target has its `units`, to stay in range."""
 
     influence: Influence
     units: np.ndarray
