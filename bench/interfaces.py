@@ -96,6 +96,9 @@ class Options(Timed):
         "no intercept": lambda X: {"fit_intercept": False},
         "polynomial": lambda X: {"features": fastgd.Polynomial(3)},
         "gaussian": lambda X: {"features": fastgd.GaussianBasis(X[:20], 10.0)},
+        "HC3": lambda X: {"cov": "HC3"},
+        "HAC": lambda X: {"cov": "HAC", "lags": 10},
+        "cluster": lambda X: {"cluster": np.arange(len(X)) % (len(X) // 20)},
         "history": lambda X: {"method": "gd", "batch_size": 32, "epochs": 1, "history": True},
         "tol": lambda X: {"method": "gd", "lr": "auto", "scale": "standard", "tol": 1e-10},
     }

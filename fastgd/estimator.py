@@ -152,7 +152,8 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")
         if self._reads_tables:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            if not isinstance(X, dict):
+                validate_data(self, X, reset=False, skip_check_array=True)
         else:
             _refuse_masks(X=X)
             X = validate_data(self, X, reset=False, **_INPUT_RULES)

@@ -75,6 +75,18 @@ def test_three_absorbed_columns_with_weights(rng):
     )
 
 
+@pytest.mark.parametrize("order", ["abc", "cab"])
+def test_three_columns_that_share_sets_in_every_pair(rng, order):
+    i, j, t = rng.integers(4, size=(3, 700))
+    table = panel(rng, 4 * i + t, 4 * j + t).assign(c=4 * i + j)
+    assert_as_dummies(fastgd.fit(table, "y", absorb=list(order)), table, order)
+
+
+def test_absorbed_columns_alone_explain_nothing_within(rng):
+    fit = fastgd.fit(panel(rng, np.arange(30) % 3, np.arange(30) % 2)[["a", "y"]], "y", absorb="a")
+    assert fit.within_r2 == pytest.approx(0, abs=1e-12)
+
+
 def test_a_long_chain_converges_by_a_factor_or_raises(rng, monkeypatch):
     first = np.repeat(np.arange(5000), 4)
     table = panel(rng, first, first + np.arange(20_000) % 2)
@@ -218,3 +230,4 @@ def test_the_estimator(rng, fit_intercept):
     model = fastgd.LinearRegression(**options).fit(X[:1500], table.y[:1500]).partial_fit(X[1500:], table.y[1500:])
     assert_allclose(model.coef_, expected.coef, atol=1e-9)
     assert_allclose(model.predict(X), expected.predict(X))
+    assert_allclose(model.predict(X.iloc[0].to_dict()), expected.predict(X)[0])

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, interfaces, publish, race, tables
+from . import descent, exact, interfaces, publish, race, robust, tables
 
 GROUPS = {
     group.__name__: group
@@ -16,6 +16,7 @@ GROUPS = {
         descent.sgd,
         descent.mini_batch,
         tables.categoricals,
+        robust.robust_errors,
         interfaces.sparse,
         interfaces.sources,
         interfaces.features_and_gifs,

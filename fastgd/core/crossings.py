@@ -72,16 +72,22 @@ class Crossings:
             self._sets[a, b] = labels[first], labels[second]
         return self._sets[a, b]
 
+    def _shared(self, term: int, earlier: Sequence[int]) -> int:
+        """How many directions among a term's effects one or two earlier terms can offset, each by itself."""
+        present = self.weights[self.of(term)] > 0
+        sets = [np.unique(self.connected_sets(other, term)[1][present], return_inverse=True)[1] for other in earlier]
+        counts = [int(own.max()) + 1 for own in sets]
+        shared = max(counts, default=0)
+        for (first, n_first), (second, n_second) in itertools.combinations(zip(sets, counts, strict=True), 2):
+            graph = scipy.sparse.coo_array((np.ones(len(first)), (first, n_first + second)), (n_first + n_second,) * 2)
+            n_common = scipy.sparse.csgraph.connected_components(graph, directed=False)[0]
+            shared = max(shared, n_first + n_second - n_common)
+        return shared
+
     def rank(self, terms: Sequence[int]) -> int:
-        """Exact for two terms. Each further one loses as many as it has connected sets with any one before it."""
-        rank = 0
-        for i, term in enumerate(terms):
-            present = self.weights[self.of(term)] > 0
-            n_sets = (
-                np.count_nonzero(np.bincount(self.connected_sets(earlier, term)[1][present])) for earlier in terms[:i]
-            )
-            rank += int(np.count_nonzero(present)) - int(max(n_sets, default=0))
-        return rank
+        """Exact for two terms. With more, it may miss a dependency that no pair of them shows."""
+        terms = sorted(terms, key=lambda term: -self.sizes[term])
+        return sum(int(np.count_nonzero(self.weights[self.of(term)])) - self._shared(term, terms[:i]) for i, term in enumerate(terms))
 
     def idle_directions(self, terms: Sequence[int]) -> Any:
         """Sparse columns of effects that change no row: one term's rise and another's fall over a connected set."""
