@@ -46,7 +46,11 @@ def robust_errors(shrink):
             }
             if r:
                 peers["fixest"] = functools.partial(r.run, f"se(feols({_FORMULA}, rows, vcov = {in_r}, nthreads = 2))")
-            call = functools.partial(fastgd.fit, table, cluster="c") if cov == "cluster" else functools.partial(fastgd.fit, plain, cov=cov)
+            call = (
+                functools.partial(fastgd.fit, table, cluster="c")
+                if cov == "cluster"
+                else functools.partial(fastgd.fit, plain, cov=cov)
+            )
             error = functools.partial(data.relative_error, truth=peers["statsmodels"]())
             label = f"{100_000 // shrink:,} clusters" if cov == "cluster" else cov
             yield Race(f"{n:,} × 5, {label}", lambda call=call: call(y="y").stderr, [(target, peers)], error)

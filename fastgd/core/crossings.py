@@ -87,7 +87,10 @@ class Crossings:
     def rank(self, terms: Sequence[int]) -> int:
         """Exact for two terms. With more, it may miss a dependency that no pair of them shows."""
         terms = sorted(terms, key=lambda term: -self.sizes[term])
-        return sum(int(np.count_nonzero(self.weights[self.of(term)])) - self._shared(term, terms[:i]) for i, term in enumerate(terms))
+        return sum(
+            int(np.count_nonzero(self.weights[self.of(term)])) - self._shared(term, terms[:i])
+            for i, term in enumerate(terms)
+        )
 
     def idle_directions(self, terms: Sequence[int]) -> Any:
         """Sparse columns of effects that change no row: one term's rise and another's fall over a connected set."""

@@ -1,10 +1,8 @@
-"""Products and sums of rows of [1 | columns − origin]. The last of `columns`, the weights, is not read."""
-
-import numpy as np
+"""Products of rows of [1 | columns − origin]. The last of `columns`, the weights, is not read."""
 
 from .columns import Columns, cell, column, gather
 from .jit import Matrix, OutMatrix, Vector, kernel
-from .levels import TILE_ROWS, Codes
+from .levels import TILE_ROWS
 from .simd import LANES, fma, load, prefetch, splat, store
 
 
@@ -29,18 +27,3 @@ def centred_product(
             for i in range(whole, last):
                 for t in range(len(out)):
                     out[t, i + shift] += (cell(source, i) - origin[j]) * matrix[j, t]
-
-
-@kernel
-def add_scaled_rows(
-    columns: Columns, start: int, origin: Vector, codes: Codes, factors: Vector, sums: OutMatrix
-) -> None:
-    """Add each row from `start` on, times its factor, to the sums of its code."""
-    for first in range(0, len(codes), TILE_ROWS):
-        last = min(first + TILE_ROWS, len(codes))
-        for i in range(first, last):
-            sums[np.uint64(codes[i]), 0] += factors[i]
-        for j in range(1, sums.shape[1]):
-            source = column(columns, j - 1)
-            for i in range(first, last):
-                sums[np.uint64(codes[i]), j] += factors[i] * (cell(source, start + i) - origin[j])

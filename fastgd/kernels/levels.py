@@ -55,7 +55,7 @@ def _read_rows(columns: np.ndarray, start: int, count: int, rescaling: Rescaling
 def add_level_sums(
     columns: Columns, start: int, stop: int, rescaling: Rescaling, coding: Coding, tally: LevelTally
 ) -> int:
-    """Returns how many rows have positive weight. A negative weight makes the sums NaN."""
+    """Returns how many rows have positive weight. A negative weight makes a square NaN, but is summed."""
     sums, tile, weights, codes, n_rows = tally.sums, tally.tile, tally.weights, coding.codes, 0
     for first in range(start, stop, TILE_ROWS):
         count = min(TILE_ROWS, stop - first)
@@ -63,7 +63,9 @@ def add_level_sums(
         _read_column(column(columns, len(columns) - 1), first, count, 0.0, 1.0, weights, 0)
         for i in range(count):
             n_rows += weights[i, 0] > 0
-            tile[i, 0] = 1.0 if weights[i, 0] >= 0 else np.nan
+            tile[i, 0] = 1.0
+            if weights[i, 0] < 0:
+                tally.squares[0, 1] = np.nan
         for j in range(0, tile.shape[1], LANES):
             squares = splat(0.0)
             for i in range(count):

@@ -9,9 +9,9 @@ import scipy  # its submodules load on first use
 
 from ..core.design import BLOCK_FLOATS, Coded, Dense, Design, Sparse
 from ..core.problem import Problem
-from ..kernels.centred import add_scaled_rows, centred_product
+from ..kernels.centred import centred_product
 from ..support.threads import sweep
-from .gradient import summed
+from .levels import sums_by_set
 from .panels import Panels
 
 _FEW_PRODUCTS = 400  # for each row, up to which a kernel beats a copy and BLAS
@@ -83,15 +83,9 @@ class CentredRows:
 
     def sums_by(self, codes: np.ndarray, n_sets: int, factors: np.ndarray) -> "RowSums":
         """Σ factor·row for each set of rows."""
-
-        def advance(sums: np.ndarray, start: int, stop: int) -> None:
-            for columns, first, last in self._panels.blocks(start, stop):
-                rows = slice(start, start := start + last - first)
-                add_scaled_rows(columns, first, self._origin, codes[rows], factors[rows], sums)
-
         n_dense = 1 + self._dense.n_features
-        work = n_dense if n_sets < self.n_rows / 8 else 0.0  # or the threads' own sums would cost more than the rows
-        dense, sparse = summed(self.n_rows, work, (n_sets, n_dense), advance), None
+        scaled = Problem(self._dense.design, np.empty((self.n_rows, 0)), factors)
+        dense, sparse = sums_by_set(scaled, self._origin[1:n_dense], codes, n_sets), None
         if self.sparse is not None:
             members = scipy.sparse.csc_array((factors, codes, np.arange(self.n_rows + 1)), (n_sets, self.n_rows))
             sparse = members.tocsr() @ self.sparse

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,9 +40,8 @@ def coded_part(problem: Problem) -> Coded:
 class _Reader:
     """The numeric columns and targets of a problem beside its codes, as the kernels take them."""
 
-    def __init__(self, numeric: Problem, coded: Coded) -> None:
-        self.panels, self.codes = Panels(numeric), coded.codes
-        self.firsts = np.cumsum([0, *(term.n_levels for term in coded.terms)])
+    def __init__(self, numeric: Problem, codes: np.ndarray, sizes: Iterable[int]) -> None:
+        self.panels, self.codes, self.firsts = Panels(numeric), codes, np.cumsum([0, *sizes])
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, int, int, Coding]]:
         for columns, first, last in self.panels.blocks(start, stop):
@@ -87,10 +86,10 @@ class ColumnSums(NamedTuple):
         )
 
 
-def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
+def _tallied(reader: _Reader, unweighted: Rescaling) -> tuple[np.ndarray, np.ndarray, int]:
+    """The sums by level, with a spare row; the squares; and the count of rows that have weight."""
     problem = reader.panels.problem
     width, n_levels = padded_width(problem.width), int(reader.firsts[-1]) + 1
-    unweighted = Rescaling(rescaling.origin[1:], rescaling.scale[1:] / rescaling.scale[0])
 
     def new_tally() -> tuple[LevelTally, list[int]]:
         return LevelTally(
@@ -112,11 +111,23 @@ def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
             sums = tally.sums if sums is None else np.add(sums, tally.sums, out=sums)
             squares, n_rows = squares + tally.squares[0], n_rows + sum(counts)
     assert sums is not None  # a problem has rows
+    return sums, squares, n_rows
+
+
+def sums_by_set(problem: Problem, origin: np.ndarray, codes: np.ndarray, n_sets: int) -> np.ndarray:
+    """Σ w·[1, X − origin, y − origin] for each set of rows. The weights may have either sign."""
+    reader = _Reader(problem, codes[None], [n_sets])
+    return _tallied(reader, Rescaling(origin, np.ones(len(origin))))[0][:-1, : problem.width]
+
+
+def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
+    problem = reader.panels.problem
+    unweighted = Rescaling(rescaling.origin[1:], rescaling.scale[1:] / rescaling.scale[0])
+    sums, squares, n_rows = _tallied(reader, unweighted)
     if not n_rows:
         problem.require_valid()
         raise NoWeightError
     sums[-1] = sums[: reader.firsts[1]].sum(axis=0)
-    squares[1:] += 0 * squares[0]  # a negative weight leaves its NaN in the first column alone
     columns = slice(1, problem.width)
     centred = np.sqrt(np.maximum(squares[columns] - sums[-1, columns] * (sums[-1, columns] / sums[-1, 0]), 0.0))
     scale = unweighted.scale
@@ -126,7 +137,7 @@ def _sums_under(reader: _Reader, rescaling: Rescaling) -> ColumnSums:
 @np.errstate(over="ignore", invalid="ignore")
 def column_sums(problem: Problem, numeric: Problem) -> ColumnSums:
     """Those of the columns of `numeric`, by the levels of `problem`."""
-    reader = _Reader(numeric, coded_part(problem))
+    reader = _Reader(numeric, coded_part(problem).codes, coded_part(problem).sizes)
     sums = _sums_under(reader, from_samples(reader.panels))
     if not np.isfinite(sums.centred).all():
         problem.require_valid()
@@ -176,12 +187,12 @@ class LevelSums(NamedTuple):
 
     def crossings(self) -> Crossings:
         pairs = {pair: sum(terms[1:], terms[0]) for pair, terms in self.pairs.items()}
-        return Crossings([term.n_levels for term in self.layout.terms], self.columns.weights, pairs)
+        return Crossings(self.layout.sizes, self.columns.weights, pairs)
 
 
 def level_sums(problem: Problem) -> LevelSums:
     coded = coded_part(problem)
-    columns, sizes = column_sums(problem, problem.with_design(coded.numeric)), [t.n_levels for t in coded.terms]
+    columns, sizes = column_sums(problem, problem.with_design(coded.numeric)), coded.sizes
     pairs = {
         (a, b): [_pair_weights(coded.codes[a], coded.codes[b], (sizes[a], sizes[b]), problem)]
         for a, b in itertools.combinations(range(len(sizes)), 2)
@@ -209,7 +220,7 @@ class Partialled(Design):
         self._numeric, self._effects = problem.with_design(coded.numeric), effects
         if trusts_whole_numbers:
             self._numeric = self._numeric.trusting_whole_numbers()
-        self._reader = _Reader(self._numeric, coded)
+        self._reader = _Reader(self._numeric, coded.codes, coded.sizes)
         self.shape = problem.n_rows, self._numeric.width - 1
         self.precision = np.r_[self._numeric.design.precision, np.full(problem.y.shape[1], EPS)]
 

@@ -48,6 +48,10 @@ class Coded(Design):
     def absorbs(self) -> bool:
         return any(term.first is None for term in self.terms)
 
+    @property
+    def sizes(self) -> list[int]:
+        return [term.n_levels for term in self.terms]
+
     def _listed(self) -> list[tuple[Term, np.ndarray]]:
         return [(term, codes) for term, codes in zip(self.terms, self.codes, strict=True) if term.features]
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.summary import Moments, Sizes, Summary, arithmetic_noise
 from ...kernels.givens import rotate_in
+from ...kernels.triangular import EPS
 from .levelled import Levelled
 from .partialling import Within, sizes_behind
 
@@ -19,7 +20,7 @@ def all_moments(fit: Levelled) -> Moments:
     numeric = 1 + np.r_[fit.design.places, fit.design.shape[1] + np.arange(k)]
     mean[numeric], centred[numeric] = columns.origin + columns.offset, columns.centred
     uncentred[numeric] = columns.uncentred
-    precision = np.r_[0.0, fit.design.precision, np.full(k, fit.design.precision.min(initial=1.0))]
+    precision = np.r_[0.0, fit.design.precision, np.full(k, EPS)]
     noise = 4 * precision * uncentred + arithmetic_noise(fit.design.shape[1]) * centred
     return Moments(columns.weight, columns.n_rows, mean, centred, uncentred, noise)
 
