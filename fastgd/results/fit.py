@@ -1,5 +1,6 @@
 """The result of a fit."""
 
+import math
 import os
 from collections.abc import Mapping
 from functools import cached_property, partial
@@ -15,14 +16,18 @@ from ..inputs.encoder import Encoder
 from ..inputs.features import FeatureMap
 from ..inputs.reading import Data
 from ..support import checks, choices
-from .covariance import Classical
+from . import overall
+from .covariance import Covariance
 from .effects import Effects
+from .frames import frame_of
 from .geometry import NO_INTERVALS, Geometry, NetGeometry
 from .inference import Inference
 from .predictor import Predictor, explained, mean_square
 from .record import Record
-from .report import Report, as_dict, describe_ending, report
+from .report import Report, as_columns, as_dict, describe_ending, report
+from .restrictions import Restrictions, values_of
 from .terms import terms_of
+from .wald import WaldTest
 
 
 class Interval(NamedTuple):
@@ -120,6 +125,11 @@ class Fit:
         return tuple(self._encoder.feature_names())
 
     @property
+    def theta_names(self) -> tuple[str, ...]:
+        """A name for each entry of `theta`."""
+        return ("(intercept)",) * self.fit_intercept + self.feature_names
+
+    @property
     def input_names(self) -> tuple[str, ...] | None:
         """The table columns that `predict` reads, if the fit was made from a table."""
         return None if self._encoder.columns is None else tuple(self._encoder.columns)
@@ -214,6 +224,28 @@ class Fit:
         return self._per_target(mean_square(self._solution.residual, self._solution.moments.weight))
 
     @property
+    def rmse(self) -> Any:
+        """√mse."""
+        return self._per_target(self._solution.residual / math.sqrt(self._solution.moments.weight))
+
+    def _criterion(self, price: float) -> Any:
+        """The deviance, and this price for each parameter."""
+        rank, log_weights = self.rank, self.record.log_weights
+        if rank is None or log_weights is None or self.no_inference:
+            return None
+        return self._per_target(overall.deviance(self._solution, log_weights) + price * rank)
+
+    @property
+    def aic(self) -> Any:
+        """−2·log likelihood + 2·rank, for normal errors."""
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> Any:
+        """−2·log likelihood + log(n_rows)·rank."""
+        return self._criterion(math.log(self.n_rows))
+
+    @property
     def r2_is_centred(self) -> bool:
         """Whether R² is about the mean: there is an intercept, or the columns add up to a constant."""
         return self.fit_intercept or (self.geometry or self._solution).spans_constant
@@ -278,6 +310,11 @@ class Fit:
         """The features that are constant or take part in a linear dependency."""
         return tuple(self.feature_names[j] for j in self.geometry.collinear) if self.geometry else None
 
+    @property
+    def vif(self) -> np.ndarray | None:
+        """Each feature's variance inflation factor, net of any absorbed columns; inf if it is collinear."""
+        return self.geometry.vif() if self.geometry else None
+
     @cached_property
     def no_inference(self) -> str | None:
         """Why this fit has no standard errors, p values or intervals; None if it has them."""
@@ -299,8 +336,8 @@ class Fit:
         """The part that gives standard errors, tests and intervals."""
         if self.no_inference or not (self.geometry and (dof := self.dof)):
             return None
-        classical = Classical(self.geometry, self._solution.residual, dof)
-        return Inference(self._solution.theta, classical, classical.noise)
+        covariance = Covariance(self.geometry, self._solution.residual, dof, self.record.sandwich)
+        return Inference(self._solution.theta, covariance)
 
     @property
     def stderr(self) -> np.ndarray | None:
@@ -322,6 +359,48 @@ class Fit:
     def conf_int(self, alpha: float = 0.05) -> np.ndarray | None:
         """Intervals of confidence 1 − alpha, laid out as `theta` with a last axis of (lower, upper)."""
         return np.stack([*map(self._like_theta, self.inference.bounds(alpha))], axis=-1) if self.inference else None
+
+    @property
+    def covariance(self) -> np.ndarray | None:
+        """That of `theta`, with NaN in the row and column of an entry that has no standard error."""
+        first = 0 if self.fit_intercept else 1
+        return self._per_target(self.inference.matrix()[first:, first:]) if self.inference else None
+
+    def _joined(self, tests: list[WaldTest]) -> WaldTest:
+        """One test from those of the targets."""
+        statistics, pvalues, dofs, reasons = zip(*tests, strict=True)
+        statistic, pvalue = (self._per_target(np.array(values)) for values in (statistics, pvalues))
+        return WaldTest(statistic, pvalue, max(dofs), next(filter(None, reasons), None))
+
+    def test(self, restrictions: Any, value: Any = 0) -> WaldTest:
+        """The Wald test that restrictions @ theta = value, for each target.
+
+        The restrictions are a matrix; or names of coefficients, where that of a categorical stands for all its
+        levels; or mappings from names to factors, such as {"a": 1, "b": -1}. Redundant ones do not count.
+        """
+        if not self.inference:
+            raise ValueError(Message("This fit has no tests: ", self.no_inference or ""))
+        places = self.inference.places
+        usable = slice(0 if self.fit_intercept and not self._solution.eliminated else 1, None)
+        reader = Restrictions(self._encoder, self.theta_names, places[usable] - (not self.fit_intercept))
+        matrix = reader.matrix(restrictions)
+        functions = np.zeros((len(matrix), len(places)))
+        functions[:, usable] = matrix
+        return self._joined(self.inference.test(functions, values_of(value, len(matrix), len(self.target_names))))
+
+    @cached_property
+    def f_test(self) -> WaldTest | None:
+        """The test of the model against a constant, or the absorbed columns alone, or zero if it fits no constant."""
+        tests = overall.f_tests(self.record, self.geometry, self.inference) if self.geometry and self.inference else None
+        return self._joined(tests) if tests else None
+
+    @property
+    def f_statistic(self) -> Any:
+        return self.f_test.statistic if self.f_test else None
+
+    @property
+    def f_pvalue(self) -> Any:
+        return self.f_test.pvalue if self.f_test else None
 
     # Use
 
@@ -377,6 +456,10 @@ class Fit:
     def summary(self) -> Report:
         """A table of the coefficients and their uncertainty: text, which a notebook shows as HTML."""
         return report(self)
+
+    def to_frame(self) -> Any:
+        """The table of coefficients, in the library of the fitted table, or else the first that is installed."""
+        return frame_of(as_columns(self), self.record.library)
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures as plain JSON values, with None for what has no meaning."""

@@ -1,7 +1,7 @@
 """Rank, collinearity and sampling variances, read from a summary."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,7 @@ class Geometry:
         self._summary = summary if intercept else summary.through_origin()
         self._columns = slice(1, summary.size)
         self._centred = self._summary.factor[1:, self._columns]
+        self.covered = np.arange(summary.size - 1)  # the features that the summary has
 
     @cached_property
     def _splits(self) -> Sequence[tuple[AnyBasis, np.ndarray]]:
@@ -76,13 +77,22 @@ class Geometry:
         return len(self._basis.basic) + self._intercept
 
     @property
+    def net_rank(self) -> int:
+        """That of the covered features alone."""
+        return self.rank - self._intercept
+
+    @property
     def _has_full_rank(self) -> bool:
-        return self.rank - self._intercept == len(self._centred)
+        return self.net_rank == len(self._centred)
+
+    @cached_property
+    def _with_intercept(self) -> "Geometry":
+        return Geometry(self._whole, intercept=True)
 
     @cached_property
     def spans_constant(self) -> bool:
         """Whether the model could fit a constant, so that an intercept would add nothing to it."""
-        return self._intercept or Geometry(self._whole, intercept=True).rank <= self.rank
+        return self._intercept or self._with_intercept.rank <= self.rank
 
     @cached_property
     def condition(self) -> float:
@@ -110,21 +120,56 @@ class Geometry:
             least[targets] = np.hypot(least[targets], column_norms(left))
         return bool(np.all(residual <= least * (1 + max(1e-4 / summary.n_rows, 1e-12))))
 
-    def _spread(self, basis: AnyBasis, rows: np.ndarray) -> np.ndarray:
-        moments = self._summary.moments
-        centred, noise = rows - moments.mean[self._columns], basis.noise
-        along = column_norms(centred[:, basis.basic] @ basis.inverse, axis=1)
-        at_mean = 1 / math.sqrt(moments.weight)
-        spread = np.sqrt(1 + (along / at_mean) ** 2) * at_mean if self._intercept else along
-        if not len(basis.free):
-            return spread
-        gap = np.abs(centred[:, basis.free] - centred[:, basis.basic] @ basis.dependency)
-        slack = np.outer(along + at_mean, noise[basis.free] + noise[basis.basic] @ np.abs(basis.dependency))
-        return np.where(np.all(gap <= _ESTIMABLE * slack, axis=1), spread, np.nan)
+    @cached_property
+    def constants(self) -> np.ndarray:
+        """The value of each column that the intercept alone accounts for, and 0 for the others."""
+        basis, values = self._basis, np.zeros(len(self._centred))
+        constant = basis.free[~basis.dependency.any(axis=0)]
+        values[constant] = self._summary.moments.mean[1 + constant]
+        return values
 
-    def spread_at(self, rows: np.ndarray) -> np.ndarray:
-        """The standard deviation of ŷ at each row for noise of 1; NaN where the data do not determine ŷ."""
-        return self._by_target(lambda basis: self._spread(basis, rows), len(rows))
+    def vif(self) -> np.ndarray:
+        """1 / (1 − R²) of each feature on the others, about its mean if they can fit a constant."""
+        norms = self._summary.moments.centred[self._columns]
+        if not self._intercept and self.spans_constant:
+            make_constant = np.isin(self.covered, self._with_intercept.collinear)
+            norms = np.where(make_constant, norms, self._whole.moments.centred[self._columns])
+        spread = self._spread_of_theta(self._basis)[1:]
+        return np.where(np.isnan(spread), np.inf, (spread * norms) ** 2)
+
+    def about_mean(self, functions: np.ndarray) -> np.ndarray:
+        """Linear functions of the intercept and the slopes, as functions of ŷ at the mean and the slopes."""
+        return functions - np.outer(functions[:, 0], np.append(0.0, self._summary.moments.mean[self._columns]))
+
+    def _unit_root(self, basis: AnyBasis, functions: np.ndarray) -> np.ndarray:
+        at_mean, slopes = functions[:, 0] / math.sqrt(self._summary.weight), functions[:, 1:]
+        along = slopes[:, basis.basic] @ basis.inverse
+        root = np.column_stack([at_mean * self._intercept, along])
+        if len(basis.free):
+            gap = np.abs(slopes[:, basis.free] - slopes[:, basis.basic] @ basis.dependency)
+            noise = basis.noise[basis.free] + basis.noise[basis.basic] @ np.abs(basis.dependency)
+            slack = np.outer(column_norms(along, axis=1) + np.abs(at_mean), noise)
+            root[~np.all(gap <= _ESTIMABLE * slack, axis=1)] = np.nan
+        return root
+
+    def unit_roots(self, functions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Groups of targets, each with a root of the covariance, for noise of 1, of these functions `about_mean`.
+
+        Its row is NaN for a function that the data do not determine.
+        """
+        return ((targets, self._unit_root(basis, functions)) for basis, targets in self._splits)
+
+    def slope_functions(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Groups of targets, each with independent functions that all vanish just if ŷ is constant.
+
+        In a model that cannot fit a constant, they vanish just if ŷ is zero.
+        """
+        geometry = self._with_intercept if self.spans_constant and not self._intercept else self
+        for basis, targets in geometry._splits:
+            functions = np.zeros((len(basis.basic), self._summary.size))
+            functions[:, 1 + basis.basic] = np.eye(len(basis.basic))
+            functions[:, 1 + basis.free] = basis.dependency
+            yield targets, functions
 
     def _spread_of_theta(self, basis: AnyBasis) -> np.ndarray:
         moments, spread = self._summary.moments, np.empty(self._summary.size)
@@ -133,12 +178,13 @@ class Geometry:
         spread_of_parameters(inverse, basic, moments.mean, at_mean, spread)
         if len(basis.free):
             spread[1 + basis.collinear] = np.nan
-            spread[:1] = self._spread(basis, np.zeros((1, len(self._centred))))
+            intercept = self.about_mean(np.eye(1, len(spread)))
+            spread[:1] = column_norms(self._unit_root(basis, intercept), axis=1)
         return spread
 
     @cached_property
     def spread_of_theta(self) -> np.ndarray:
-        """The same for the intercept and the slopes."""
+        """The standard deviations of the intercept and the slopes for noise of 1; NaN for what is not determined."""
         return self._by_target(self._spread_of_theta, self._summary.size)
 
 
@@ -154,6 +200,7 @@ class NetGeometry:
     def __init__(self, summary: Summary, eliminated: Eliminated, n_features: int, carriers: range) -> None:
         self._net, self._eliminated = Geometry(summary, intercept=True), eliminated
         self._n_features, self._carriers = n_features, carriers
+        self.covered = eliminated.covered
         self._covers_all = len(eliminated.covered) == n_features
 
     @property
@@ -178,8 +225,29 @@ class NetGeometry:
     def is_least(self, residual: np.ndarray) -> bool:
         return self._net.is_least(residual)
 
-    def spread_at(self, rows: np.ndarray) -> np.ndarray:
-        raise ValueError(NO_INTERVALS)
+    @property
+    def net_rank(self) -> int:
+        return self._net.net_rank
+
+    @property
+    def constants(self) -> np.ndarray:
+        return np.zeros(len(self.covered))
+
+    def vif(self) -> np.ndarray:
+        """Of the columns net of the eliminated terms, and NaN for their levels."""
+        vif = np.full(self._n_features, np.nan)
+        vif[self.covered] = self._net.vif()
+        return vif
+
+    def about_mean(self, functions: np.ndarray) -> np.ndarray:
+        """Whatever involves the intercept is not determined by the summary."""
+        return np.where(functions[:, :1] == 0, functions, np.nan)
+
+    def unit_roots(self, functions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._net.unit_roots(functions)
+
+    def slope_functions(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return self._net.slope_functions()
 
     @cached_property
     def spread_of_theta(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import bisect
 import html
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from .terms import Term, terms_of
 
 _MOST_NUMERIC_TERMS = 1000
 _HEADINGS = "coef", "std err", "t", "p", "2.5%", "97.5%"
+_COLUMNS = "coef", "stderr", "tvalue", "pvalue", "lower", "upper"
 _FORMATS = ".6g", ".4g", ".2f", ".3g", ".5g", ".5g"
 
 
@@ -50,6 +52,19 @@ def _design_figures(fit: Any) -> Iterator[str]:
         yield f"condition {fit.condition:.3g}"
 
 
+def _covariance_name(fit: Any) -> str:
+    return fit.record.sandwich.name if fit.record.sandwich else "classical"
+
+
+def _inference_lines(fit: Any, t: int) -> Iterator[str]:
+    if fit.no_inference:
+        return
+    line = f"Standard errors: {_printable(_covariance_name(fit))}"
+    if (test := fit.f_test) and not math.isnan(statistic := np.atleast_1d(test.statistic)[t]):
+        line += f". F{test.dof} {statistic:.6g}, p {np.atleast_1d(test.pvalue)[t]:.3g}"
+    yield line
+
+
 def _headings(fit: Any) -> Iterator[list[str]]:
     """The lines above each target's table."""
     rows = f"{fit.n_rows} rows" + (f" ({fit.n_dropped} more dropped for missing values)" if fit.n_dropped else "")
@@ -67,7 +82,8 @@ def _headings(fit: Any) -> Iterator[list[str]]:
     shared = list(_design_figures(fit))
     for t, target in enumerate(fit.target_names):
         own = [f"{name} {values[t]:{spec}}" for name, values, spec in figures]
-        yield [f"Fit of {_printable(target)} on {rows}, by {route}", *absorbing, ", ".join(own + shared)]
+        title = f"Fit of {_printable(target)} on {rows}, by {route}"
+        yield [title, *absorbing, ", ".join(own + shared), *_inference_lines(fit, t)]
 
 
 def _shown(terms: list[Term]) -> list[Term]:
@@ -80,11 +96,16 @@ def _cells(values: list[float]) -> list[str]:
     return ["-" if math.isnan(value) else format(value, spec) for value, spec in zip(values, _FORMATS, strict=False)]
 
 
+def _figures(fit: Any) -> list[np.ndarray]:
+    """The columns of the table of coefficients, each laid out as `theta`."""
+    if fit.no_inference:
+        return [fit.theta]
+    return [fit.theta, fit.stderr, fit.tvalues, fit.pvalues, *np.moveaxis(fit.conf_int(), -1, 0)]
+
+
 def _tables(fit: Any, terms: list[Term]) -> Iterator[list[list[str]]]:
     """One for each target."""
-    columns = [fit.theta]
-    if not fit.no_inference:
-        columns += [fit.stderr, fit.tvalues, fit.pvalues, *np.moveaxis(fit.conf_int(), -1, 0)]
+    columns = _figures(fit)
     if fit.fit_intercept:
         terms = [Term("(intercept)", range(-1, 0)), *terms]  # it stands just before the features
     places = [fit.fit_intercept + term.features.start for term in terms]
@@ -121,6 +142,17 @@ def _notes(fit: Any, terms: list[Term], shown: list[Term]) -> Iterator[str]:
         yield f"No standard errors for {', '.join(_named(left_out, terms))}{constant}: there are too many levels."
 
 
+def _inference_notes(fit: Any, terms: list[Term]) -> Iterator[str]:
+    if fit.no_inference:
+        return
+    for reason, places in fit.inference.lacking().items():
+        names = ["the intercept"] * (0 in places) + list(_named((places[places > 0] - 1).tolist(), terms))
+        if names:
+            yield f"No standard error for {', '.join(names)}: {reason}."
+    if fit.f_test and fit.f_test.reason:
+        yield f"No overall F: {fit.f_test.reason}."
+
+
 def _as_text(table: list[list[str]]) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     for name, *cells in table:
@@ -141,10 +173,20 @@ def report(fit: Any) -> Report:
     for heading, table in zip(_headings(fit), _tables(fit, shown), strict=True):
         text += ["\n".join(heading), "\n".join(_as_text(table))]
         markup += [f"<p>{'<br>'.join(map(html.escape, heading))}</p>", _as_html(table)]
-    notes = list(_notes(fit, terms, shown))
+    notes = [*_notes(fit, terms, shown), *_inference_notes(fit, terms)]
     result = Report.joined("\n\n", text + notes)
     result.html = "".join(markup + [f"<p>{html.escape(note)}</p>" for note in notes])
     return result
+
+
+def as_columns(fit: Any) -> dict[str, Any]:
+    """The table of coefficients, one target after another."""
+    names, targets = fit.theta_names, fit.target_names
+    columns: dict[str, Any] = {} if fit.theta.ndim == 1 else {"target": [name for name in targets for _ in names]}
+    columns["term"] = list(names) * len(targets)
+    for name, values in itertools.zip_longest(_COLUMNS, _figures(fit), fillvalue=np.full_like(fit.theta, np.nan)):
+        columns[str(name)] = np.transpose(values).flatten()
+    return columns
 
 
 def as_dict(fit: Any) -> dict[str, Any]:
@@ -157,14 +199,15 @@ def as_dict(fit: Any) -> dict[str, Any]:
     def by_name(values: np.ndarray | None, names: tuple[str, ...]) -> dict[str, Any] | None:
         return None if values is None else dict(zip(names, plain(values), strict=True))
 
-    terms = ("(intercept)",) * fit.fit_intercept + fit.feature_names
     figures = "intercept r2 adjusted_r2 cost rss mse n_rows n_dropped rank condition method engine n_iter converged"
     return {
         "targets": list(fit.target_names),
         "coef": by_name(fit.coef, fit.feature_names),
         **{name: plain(getattr(fit, name)) for name in figures.split()},
-        "within_r2": plain(fit.within_r2),
+        **{name: plain(getattr(fit, name)) for name in ("within_r2", "rmse", "aic", "bic", "f_statistic", "f_pvalue")},
+        "cov": None if fit.no_inference else _covariance_name(fit),
+        "vif": by_name(fit.vif, fit.feature_names),
         "absorbed": {name: len(levels) for name, levels in fit.effects.items()},
-        "stderr": by_name(fit.stderr, terms),
-        "pvalues": by_name(fit.pvalues, terms),
+        "stderr": by_name(fit.stderr, fit.theta_names),
+        "pvalues": by_name(fit.pvalues, fit.theta_names),
     }
