@@ -5,9 +5,10 @@ itself. Elsewhere pyplot does not hold it and no display is needed: save it with
 pass `ax=pyplot.gca()` and call `pyplot.show()`.
 """
 
+from .analysis import coefficients, diagnostics
 from .animation import animate
 from .charts import basis, cost, line, predicted, residuals
 from .gif import Gif
 from .terrain import contour, surface
 
-__all__ = ["Gif", "animate", "basis", "contour", "cost", "line", "predicted", "residuals", "surface"]
+__all__ = ["Gif", "animate", "basis", "coefficients", "contour", "cost", "diagnostics", "line", "predicted", "residuals", "surface"]

@@ -19,9 +19,13 @@ def drawable(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
-def _observed(fit: Fit, X: Any, y: Any, mapped: bool = True) -> Any:
+def require_one_target(fit: Fit) -> None:
     if len(fit.target_names) > 1:
         raise ValueError(f"Plots show one target, but this fit has {len(fit.target_names)}")
+
+
+def _observed(fit: Fit, X: Any, y: Any, mapped: bool = True) -> Any:
+    require_one_target(fit)
     problem = (fit.predictor if mapped else fit.predictor.unmapped()).problem(Data(X, y))
     problem.require_valid()
     return problem

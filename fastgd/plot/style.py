@@ -21,16 +21,16 @@ def new_figure(n_panels: int = 1) -> Figure:
     return figure
 
 
-def _figure_for_one_plot() -> Figure:
+def figure_to_show(n_panels: int = 1) -> Figure:
     if not notebook.shows_figures():
-        return new_figure()
+        return new_figure(n_panels)
     from matplotlib import pyplot  # slow to import; a notebook shows and closes its figures as each cell ends
 
-    return pyplot.figure(figsize=PANEL_INCHES, dpi=100, layout="constrained")
+    return pyplot.figure(figsize=(PANEL_INCHES[0] * n_panels, PANEL_INCHES[1]), dpi=100, layout="constrained")
 
 
 def axes(ax: Any, x_label: str, y_label: str, projection: str | None = None) -> Any:
-    ax = ax or _figure_for_one_plot().add_subplot(projection=projection)
+    ax = ax or figure_to_show().add_subplot(projection=projection)
     if projection and ax.name != projection:
         raise ValueError('This plot needs 3-D axes: figure.add_subplot(projection="3d")')
     ax.set_xlabel(x_label, parse_math=False)
