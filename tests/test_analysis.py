@@ -57,7 +57,9 @@ def test_agrees_with_statsmodels(rng, ours, theirs, fit_intercept):
         assert_allclose([fit.stderr[:, t], fit.pvalues[:, t]], [peer.bse, peer.pvalues])
         figures = np.array([fit.f_statistic, fit.f_pvalue, fit.aic, fit.bic, fit.rmse])[:, t]
         assert_allclose(figures, [peer.fvalue, peer.f_pvalue, peer.aic, peer.bic, np.sqrt(peer.ssr / w.sum())])
-        assert_same_test(test._replace(statistic=test.statistic[t], pvalue=test.pvalue[t]), peer.f_test((matrix, values)))
+        assert_same_test(
+            test._replace(statistic=test.statistic[t], pvalue=test.pvalue[t]), peer.f_test((matrix, values))
+        )
         expected = peer.get_prediction(design[:4], weights=np.ones(4))
         critical = (peer.conf_int()[0, 1] - peer.params[0]) / peer.bse[0]
         assert_allclose((bounds.upper - bounds.mean)[:, t], critical * expected.se_obs)

@@ -5,6 +5,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
+import statsmodels.api as sm
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -160,3 +162,40 @@ def test_clear_errors(tmp_path):
     with pytest.raises(ValueError, match="one numeric input column"):
         plot.line(plane, np.c_[x, -x], y)
     assert not list(tmp_path.iterdir())
+
+
+def test_diagnostics():
+    peer = sm.OLS(y, sm.add_constant(x)).fit()
+    influence = peer.get_influence()
+    studentized = influence.resid_studentized_external
+    residuals, quantiles, leverage = plot.diagnostics(fastgd.fit(x, y), x, y)
+    assert_allclose(residuals.lines[0].get_data(), [peer.fittedvalues, studentized])
+    normal = scipy.stats.norm.ppf((np.arange(len(x)) + 0.5) / len(x))
+    assert_allclose(quantiles.lines[0].get_data(), [normal, np.sort(studentized)])
+    assert_allclose(leverage.lines[0].get_data(), [influence.hat_matrix_diag, studentized])
+    assert [int(text.get_text()) for text in leverage.texts] == np.argsort(-influence.cooks_distance[0])[:3].tolist()
+
+
+def test_diagnostics_of_many_rows_count_them_all_and_keep_the_tails(rng):
+    X, noise = rng.normal(size=(2, 20_000))
+    noise[0] = np.nan
+    fit = fastgd.fit(X, X + noise, missing="drop")
+    residuals, quantiles, _ = plot.diagnostics(fit, X, X + noise)
+    assert residuals.collections[0].get_array().sum() == 19_999
+    drawn, ordered = quantiles.lines[0].get_ydata(), np.sort(fit.diagnose(X, X + noise).studentized[1:])
+    assert len(drawn) <= 5000
+    assert_allclose([drawn[:20], drawn[-20:]], [ordered[:20], ordered[-20:]])
+
+
+def test_coefficients(rng):
+    X, Y = rng.normal(size=(2, 50, 2))
+    ax = plot.coefficients(fastgd.fit(X, Y), alpha=0.1)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["x0", "x1"]
+    for target, bars in zip(Y.T, ax.collections, strict=True):
+        assert_allclose(
+            np.array(bars.get_segments())[..., 0], sm.OLS(target, sm.add_constant(X)).fit().conf_int(0.1)[1:]
+        )
+    with pytest.raises(ValueError, match="no coefficient named 'z'"):
+        plot.coefficients(fastgd.fit(X, Y), ["z"])
+    with pytest.raises(ValueError, match="ridge"):
+        plot.coefficients(fastgd.fit(X, Y, ridge=1))

@@ -114,7 +114,7 @@ def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]
         solution = with_constant_judged(solution, problem, options.model)
     else:
         solution, divergence = solve(problem, options.model, options.method, options.tol), None
-    record = Record(solution, options.model, encoder, audit.n_dropped)
+    record = Record.of(solution, options.model, encoder, audit)
     if options.robust and not divergence:
         record = with_sandwich(record, Pieces.of(problem), options.robust)
     return record, divergence
@@ -134,6 +134,8 @@ def fit_with(options: Options, data: Data) -> Fit:
     else:
         with showing(options.progress):
             record, divergence = take(options, data)
+    if type(data.X) is not np.ndarray:
+        record = record._replace(library=library_of(data.X))
     if divergence:
         raise DivergenceError(divergence.message, Fit(record), divergence.step, divergence.stable_lr)
     if not record.solution.converged and (options.tol or options.method == "cg"):
@@ -147,4 +149,4 @@ def fit_to_resume(options: Options, data: Data) -> Fit:
     encoder, problem, _, audit = read_all(options.recipe, data)
     with showing(options.progress):
         solution = solve(problem, options.model, options.method, limit=RESUME_LIMIT)
-    return Fit(Record(solution, options.model, encoder, audit.n_dropped))
+    return Fit(Record.of(solution, options.model, encoder, audit))

@@ -32,6 +32,7 @@ class Audit(NamedTuple):
 
     `suspects` are those that none of the rows clears; it is None while no row counts. `gaps` has the missing values
     of each column, in the chunks that lost all their rows. `texts` has the undeclared columns of text.
+    `log_weights` is Σ log w.
     """
 
     n_rows: int = 0
@@ -39,6 +40,7 @@ class Audit(NamedTuple):
     suspects: Mapping[Hashable, Suspect] | None = None
     gaps: Mapping[str, int] = {}
     texts: Mapping[str, "Text"] = {}
+    log_weights: float = 0.0
 
     def merge(self, later: "Audit") -> "Audit":
         if self.suspects is None or later.suspects is None:
@@ -50,7 +52,8 @@ class Audit(NamedTuple):
         for name, text in later.texts.items():
             moved = text.moved(self.n_rows)
             texts[name] = texts[name].merge(moved) if name in texts else moved
-        return Audit(self.n_rows + later.n_rows, self.n_dropped + later.n_dropped, suspects, gaps, texts)
+        log_weights = self.log_weights + later.log_weights
+        return Audit(self.n_rows + later.n_rows, self.n_dropped + later.n_dropped, suspects, gaps, texts, log_weights)
 
     def require_complete_rows(self) -> None:
         if self.n_dropped and self.n_dropped == self.n_rows:

@@ -15,6 +15,7 @@ from .beside import as_matrix, as_vector, read_beside, require_same_index
 from .encoder import Encoder
 from .foreign import as_native, is_table
 from .from_array import ArrayInputs
+from .log_weights import sum_of_logs
 from .recipe import Recipe
 from .rows import Rows
 
@@ -129,7 +130,7 @@ def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "T
         audit = rows.audit_of_none(inputs.gap_counts()) if rows.n_dropped else Audit(inputs.n_rows)
     labels = {option: [column.labels(rows.skipped) for column in columns] for option, columns in rows.labels.items()}
     problem = Problem(design, rows.kept(rows.y), None if rows.weights is None else rows.kept(rows.weights), labels)
-    return Encoded(encoder, problem, rows.skipped, audit)
+    return Encoded(encoder, problem, rows.skipped, audit._replace(log_weights=sum_of_logs(problem.weights)))
 
 
 def encode(encoder: Encoder, data: Data) -> Encoded:

@@ -11,4 +11,16 @@ from .charts import basis, cost, line, predicted, residuals
 from .gif import Gif
 from .terrain import contour, surface
 
-__all__ = ["Gif", "animate", "basis", "coefficients", "contour", "cost", "diagnostics", "line", "predicted", "residuals", "surface"]
+__all__ = [
+    "Gif",
+    "animate",
+    "basis",
+    "coefficients",
+    "contour",
+    "cost",
+    "diagnostics",
+    "line",
+    "predicted",
+    "residuals",
+    "surface",
+]

@@ -18,6 +18,7 @@ from ..inputs.reading import Data
 from ..support import checks, choices
 from . import overall
 from .covariance import Covariance
+from .diagnosis import Diagnosis, diagnose
 from .effects import Effects
 from .frames import frame_of
 from .geometry import NO_INTERVALS, Geometry, NetGeometry
@@ -231,7 +232,7 @@ class Fit:
     def _criterion(self, price: float) -> Any:
         """The deviance, and this price for each parameter."""
         rank, log_weights = self.rank, self.record.log_weights
-        if rank is None or log_weights is None or self.no_inference:
+        if rank is None or self.no_inference:
             return None
         return self._per_target(overall.deviance(self._solution, log_weights) + price * rank)
 
@@ -391,7 +392,9 @@ class Fit:
     @cached_property
     def f_test(self) -> WaldTest | None:
         """The test of the model against a constant, or the absorbed columns alone, or zero if it fits no constant."""
-        tests = overall.f_tests(self.record, self.geometry, self.inference) if self.geometry and self.inference else None
+        tests = (
+            overall.f_tests(self.record, self.geometry, self.inference) if self.geometry and self.inference else None
+        )
         return self._joined(tests) if tests else None
 
     @property
@@ -452,6 +455,10 @@ class Fit:
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """R² on other data, about their mean. y and the weights may be column names."""
         return self._per_target(self.predictor.score([Data(X, y, sample_weight)]).r2)
+
+    def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> Diagnosis:
+        """The residual, leverage and influence of each row. It takes the data and weights that were fitted."""
+        return diagnose(self, X, y, sample_weight)
 
     def summary(self) -> Report:
         """A table of the coefficients and their uncertainty: text, which a notebook shows as HTML."""

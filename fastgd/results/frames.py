@@ -1,5 +1,6 @@
 """Columns as a data frame of the caller's library."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,5 +13,5 @@ def frame_of(columns: dict[str, Any], library: str = "") -> Any:
 
     for name in sorted(_LIBRARIES, key=lambda name: name != library):
         if find_spec(name):
-            return nw.from_dict(columns, backend=nw.Implementation.from_string(name)).to_native()
+            return nw.from_dict(columns, backend=import_module(name)).to_native()
     raise ImportError("to_frame needs pandas, Polars or PyArrow: pip install pandas")

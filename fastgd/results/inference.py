@@ -101,7 +101,7 @@ class Inference:
 
     def test_of_slopes(self) -> list[WaldTest]:
         """For each target, the test that the covered features add nothing to a constant, or to zero without one."""
-        tests = {}
+        tests: dict[int, WaldTest] = {}
         for targets, functions in self._geometry.slope_functions():
             if len(functions):
                 found = self._tests(functions, 0.0)

@@ -1,10 +1,12 @@
 """All that a fit consists of."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.solution import Model, Solution
+from ..inputs.audit import Audit
 from ..inputs.encoder import Encoder
 
 
@@ -29,3 +31,9 @@ class Record(NamedTuple):
     encoder: Encoder
     n_dropped: int = 0
     sandwich: Sandwich | None = None
+    log_weights: float = math.nan  # Σ log w, which files of version 1 lack
+    library: str = ""  # that of the fitted table, for `to_frame`
+
+    @classmethod
+    def of(cls, solution: Solution, model: Model, encoder: Encoder, audit: Audit) -> "Record":
+        return cls(solution, model, encoder, audit.n_dropped, log_weights=audit.log_weights)

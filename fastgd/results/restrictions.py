@@ -67,7 +67,7 @@ class Restrictions:
 
     def matrix(self, given: Any) -> np.ndarray:
         """A row for each restriction, and a column for each of the `places`."""
-        items = [given] if isinstance(given, str | Mapping) or not np.iterable(given) else list(given)
+        items: list[Any] = [given] if isinstance(given, str | Mapping) or not np.iterable(given) else list(given)
         if items and not hasattr(given, "columns"):
             if all(isinstance(item, str) for item in items):
                 return self._of_names(items)

@@ -87,7 +87,7 @@ class Accumulator:
         model = Model.checked(fit_intercept, ridge)
         encoder, summary, _ = self._total.for_model(model)
         solution = solve_summary(summary, model, method=self._method)
-        return Fit(Record(solution, model, encoder, self._total.audit.n_dropped))
+        return Fit(Record.of(solution, model, encoder, self._total.audit))
 
 
 def resumed(record: Record, method: str) -> Accumulator:
@@ -98,5 +98,6 @@ def resumed(record: Record, method: str) -> Accumulator:
     if solution.method == "normal" and record.model == ORDINARY:
         summary = summary.solved_by(solution.theta[1:], solution.residual)
     accumulator = Accumulator(method=method)
-    accumulator._total = Total(record.encoder, (summary,), Audit(summary.n_rows, suspects={}))
+    audit = Audit(summary.n_rows, suspects={}, log_weights=record.log_weights)
+    accumulator._total = Total(record.encoder, (summary,), audit)
     return accumulator

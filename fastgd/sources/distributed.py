@@ -83,7 +83,7 @@ def _fit_codes(passes: _Passes, model: Model, method: str) -> Record:
     solution, first = solve_coded(passes.pieces, model, method), passes.first
     assert first
     assert first.encoder  # or the pass would have raised
-    return Record(solution, model, first.encoder, first.audit.n_dropped)
+    return Record.of(solution, model, first.encoder, first.audit)
 
 
 def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
@@ -116,7 +116,7 @@ def _fit_summary(
         solution, divergence = descend_on_summary(summary, extent, model, descent)
     else:
         solution, divergence = solve_summary(summary, model, method=method), None
-    return Record(solution, model, encoder, total.audit.n_dropped), divergence
+    return Record.of(solution, model, encoder, total.audit), divergence
 
 
 def fit_collection(

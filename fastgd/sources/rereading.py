@@ -82,5 +82,5 @@ def fit_chunks(
         solution = solve_coded(Pieces.in_turn(read, reader.encoder.features), model, method)
     else:
         solution = _solve_batches(lambda: batched(map(Problem.expanded, read())), reader, model, method)
-    record = Record(solution, model, reader.encoder, reader.audit.n_dropped)
+    record = Record.of(solution, model, reader.encoder, reader.audit)
     return Fit(with_sandwich(record, Pieces.in_turn(read, reader.encoder.features), robust) if robust else record)

@@ -125,4 +125,6 @@ def decode(fields: Any) -> Record:
         _schema(fit.schema),
         fit.n_dropped,
         _sandwich(fit.sandwich) if fit.sandwich else None,
+        float(fit.log_weights),
+        fit.library,
     )

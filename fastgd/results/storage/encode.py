@@ -122,12 +122,14 @@ def _solution(solution: Solution) -> dict[str, Any]:
 
 
 def encode(record: Record) -> dict[str, Any]:
-    solution, model, schema, n_dropped, sandwich = record
+    solution, model, schema, n_dropped, sandwich, log_weights, library = record
     fields = {
         "model": {"intercept": model.intercept, "ridge": model.ridge},
         "schema": json.loads(json.dumps(_schema(schema), default=_plain)),  # levels may subclass str or float
         "solution": _solution(solution),
         "n_dropped": n_dropped,
+        "log_weights": np.array(log_weights),
+        "library": library,
         "sandwich": sandwich
         and {"name": sandwich.name, "dof": sandwich.dof, "roots": sandwich.roots, "signs": sandwich.signs},
     }

@@ -143,6 +143,8 @@ class Fit(_Fields):
     solution: Solution
     n_dropped: Count
     sandwich: Sandwich | None = None
+    log_weights: Number = "nan"
+    library: str = ""
 
 
 def _require(condition: object, field: str, expected: str) -> None:

@@ -53,7 +53,7 @@ def _agreeing_with(solution: Solution, summary: Summary, intercept: bool) -> Sum
 
 
 def migrate(fit: Any) -> Record:
-    solution, model, schema, n_dropped, _ = decode(_in_format_2(fit))
+    solution, model, schema, n_dropped, *_ = decode(_in_format_2(fit))
     if solution.method == "svd" and solution.summary and not model.ridge:
         # These fits dropped every direction as small as rounding, even one that explains the target. The rank
         # rule would keep that one, and so give a rank and errors that are not those of this θ.
