@@ -50,7 +50,7 @@ def test_agrees_with_statsmodels(rng, ours, theirs, fit_intercept):
     design = with_ones(X) if fit_intercept else X
     fit = fastgd.fit(X, Y, sample_weight=w, fit_intercept=fit_intercept, **ours)
     matrix, values = rng.normal(size=(2, design.shape[1])), [0.1, -0.1]
-    test, bounds = fit.test(matrix, values), fit.predict(X[:4], interval="prediction")
+    test, bounds = fit.test(matrix, values), fit.predict(X[:5], interval="prediction")
     for t in range(2):
         peer = sm.WLS(Y[:, t], design, w).fit(use_t=True, **theirs)
         assert_allclose(fit.covariance[..., t], peer.cov_params(), rtol=1e-7)
@@ -60,7 +60,7 @@ def test_agrees_with_statsmodels(rng, ours, theirs, fit_intercept):
         assert_same_test(
             test._replace(statistic=test.statistic[t], pvalue=test.pvalue[t]), peer.f_test((matrix, values))
         )
-        expected = peer.get_prediction(design[:4], weights=np.ones(4))
+        expected = peer.get_prediction(design[:5], weights=np.ones(5))
         critical = (peer.conf_int()[0, 1] - peer.params[0]) / peer.bse[0]
         assert_allclose((bounds.upper - bounds.mean)[:, t], critical * expected.se_obs)
 
@@ -79,7 +79,7 @@ def test_names_and_redundant_restrictions(table, ours, theirs):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["kinds"], "Did you mean 'kind'"),
+        (["knd"], "Did you mean 'kind'"),
         ([["a", "a"], [0, 1]], "contradict"),
         ([np.eye(5)], "length 6"),
         ([[]], "length 6"),

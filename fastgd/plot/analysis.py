@@ -34,7 +34,7 @@ def _normal_quantiles(ax: Any, values: np.ndarray) -> None:
     if n > _MOST_POINTS:  # even steps along the axis keep every point of the far tails
         reach = scipy.special.ndtri(0.5 / n)
         ranks = np.unique((n * scipy.special.ndtr(np.linspace(reach, -reach, _MOST_POINTS))).astype(int))
-    style.scatter(ax, scipy.special.ndtri((ranks + 0.5) / n), np.sort(values)[ranks])
+    ax.plot(scipy.special.ndtri((ranks + 0.5) / n), np.sort(values)[ranks], "o", ms=3.5, mew=0, color=style.DATA)
     ax.axline((0, 0), slope=1, label="normal errors", **_GUIDE)
     ax.legend(loc="upper left", **style.LEGEND)
 
@@ -103,6 +103,7 @@ def coefficients(fit: Fit, names: Sequence[str] | None = None, alpha: float = 0.
     ax.set_yticks(lines, labels, parse_math=False)
     ax.set_ylim(len(places) - 0.5, -0.5)
     ax.axvline(0, **_GUIDE)
+    ax.locator_params(axis="x", nbins=6)
     if k > 1:
         ax.legend(**style.LEGEND)
     return ax

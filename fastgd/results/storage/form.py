@@ -142,9 +142,9 @@ class Fit(_Fields):
     schema: Schema
     solution: Solution
     n_dropped: Count
-    sandwich: Sandwich | None = None
-    log_weights: Number = "nan"
-    library: str = ""
+    sandwich: Sandwich | None
+    log_weights: Number
+    library: str
 
 
 def _require(condition: object, field: str, expected: str) -> None:

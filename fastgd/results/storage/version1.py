@@ -34,6 +34,9 @@ def _in_format_2(fit: Any) -> dict[str, Any]:
     summary = fit["solution"]["summary"]
     summary = None if summary is None else summary | {"sizes": None}
     return fit | {
+        "sandwich": None,
+        "log_weights": "nan",
+        "library": "",
         "schema": fit["schema"] | {"no_baseline": None, "booleans": None, "absorbed": []},
         "solution": fit["solution"]
         | {"moments": moments, "summary": summary, "spans_constant": False, "eliminated": None},
