@@ -87,13 +87,25 @@ def _checked_robust(given: Mapping[str, Any], model: Model) -> Robust | None:
     return robust
 
 
-def checked_options(given: Mapping[str, Any]) -> Options:
+def _with_formula(recipe: Recipe, model: Model, text: str) -> tuple[Recipe, Model]:
+    recipe = recipe.with_formula(text)
+    assert recipe.formula
+    intercept = recipe.formula.parsed.intercept
+    if intercept and not model.intercept:
+        remedy = " conflicts with the formula, which has an intercept. Start its right side with 0 + instead"
+        raise ValueError(Message(Option("fit_intercept", False), remedy))
+    return recipe, model._replace(intercept=intercept)
+
+
+def checked_options(given: Mapping[str, Any], formula: str | None = None) -> Options:
     """From the arguments of `fit`, by name. One that is absent has its default, and other names are passed over."""
     get = given.get
     method = _checked_method(get("method", "auto"))
     model = Model.checked(get("fit_intercept", True), get("ridge", 0.0))
     recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical"), get("absorb"))
-    if recipe.absorb:
+    if formula is not None:
+        recipe, model = _with_formula(recipe, model, formula)
+    if recipe.absorbs:
         _require_exact(method, "absorb")
         recipe, model = recipe.for_model(True), model._replace(intercept=False)  # the effects hold the constant
     else:

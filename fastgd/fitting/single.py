@@ -20,7 +20,8 @@ from ..results.robust import with_sandwich
 from ..solvers.constant import with_constant_judged
 from ..solvers.route import solve
 from ..support.progress import showing
-from .options import Options, checked_options
+from .forms import options_and_data
+from .options import Options
 
 _TUNING = Option("lr", "auto"), Option("momentum", "auto"), Option("scale", "standard")
 
@@ -33,8 +34,9 @@ def _unconverged(method: str, tol: float, n_steps: int | None) -> Message:
 
 def fit(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
     method: str = "auto",
     fit_intercept: bool = True,
     sample_weight: Any = None,
@@ -68,8 +70,9 @@ def fit(
 
     Args:
         X: Rows of features: an array, a list, a sparse matrix, a data frame or a Dask collection. A vector is
-            one column.
-        y: A vector, a matrix with a column for each target, or the name(s) of columns of X.
+            one column. Or a formula, such as "log(y) ~ x * group".
+        y: A vector, a matrix with a column for each target, or the name(s) of columns of X. After a formula, the table.
+        data: A formula's table, if it is not given as y.
         method: "auto" always returns the optimum. The others are "normal", "qr", "svd", "cg" and "gd".
         fit_intercept: Whether to fit an intercept, which is never penalised.
         sample_weight: A precision for each row, or the name of a column of X.
@@ -102,9 +105,7 @@ def fit(
         DivergenceError: The descent blew up.
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
-    return fit_with(
-        checked_options(locals()), Data(X, y, sample_weight, {} if cluster is None else {"cluster": cluster})
-    )
+    return fit_with(*options_and_data(locals()))
 
 
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:

@@ -1,11 +1,14 @@
 """What a fit remembers of its input, so that new input is read the same way."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.design import Design, Term
 from .features import FeatureMap, Mapped
 from .levels import LevelList
+
+if TYPE_CHECKING:
+    from .formula.model import Formula
 
 Levels = dict[str, list[Any]]
 
@@ -28,6 +31,7 @@ class Encoder(NamedTuple):
 
     The `absorbed` columns are inputs too, but have no features.
     `flat` says that y was a vector, so that results have no axis for targets.
+    With a `formula`, the columns are those that it makes of the table's.
     """
 
     n_inputs: int
@@ -40,6 +44,11 @@ class Encoder(NamedTuple):
     no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
     booleans: list[str] | None = None  # the inputs that a feature map passes through
     absorbed: Levels | None = None
+    formula: "Formula | None" = None
+
+    def table_columns(self) -> list[str] | None:
+        """Those that a prediction reads."""
+        return self.formula.inputs if self.formula else self.columns
 
     def input_names(self) -> list[str]:
         return self.columns or [f"x{j}" for j in range(self.n_inputs)]
@@ -94,7 +103,12 @@ class Encoder(NamedTuple):
         levels = self.levels or {}
         names = []
         for column in columns:
-            names += [f"{column}={level}" for level in self.indicated(column)] if column in levels else [column]
+            if column not in levels:
+                names.append(column)
+            elif self.formula and self.formula.layout.is_crossed(column):
+                names += self.indicated(column)
+            else:
+                names += [f"{column}={level}" for level in self.indicated(column)]
         return names
 
     def _n_plain(self) -> int:
@@ -113,6 +127,9 @@ class Encoder(NamedTuple):
         return range(first, first + len(self.indicated(column)))
 
     def require_no_levels(self) -> None:
+        if self.formula:
+            names = ", ".join(map(repr, self.formula.inputs))
+            raise ValueError(f"The fit has a formula, so X must be a table with {names}")
         if self.levels or self.absorbed:
             names = ", ".join(map(repr, self.coded_levels()))
             raise ValueError(f"The fit has categorical columns, so X must be a table with {names}")

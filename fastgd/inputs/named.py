@@ -55,21 +55,26 @@ def for_each_column(task: Callable[[str], Any], names: Sequence[str], n_rows: in
     return {name: shares[i % count][name] for i, name in enumerate(names)}
 
 
+def spread_codes(
+    name: str, column: Distinct, levels: list[Any], allow_unseen: bool, out: np.ndarray
+) -> BadRowError | None:
+    """Returns its error, so that the first column's is raised however many threads there are."""
+    found = column.codes_among(levels)
+    if not allow_unseen and UNSEEN in found:
+        return _unseen_level(name, column, found, levels)
+    if len(column.gaps):
+        return MissingValuesError(name, len(column.gaps), column.gaps[0])
+    column.spread(found, out)
+    return None
+
+
 def _codes(table: NamedColumns, encoder: Encoder, skipped: np.ndarray | None, allow_unseen: bool) -> np.ndarray:
     levels, names = encoder.coded_levels(), encoder.coded_columns()
     n_rows = table.n_rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
     codes = np.empty((len(names), n_rows), np.int32)
 
     def fill(name: str) -> BadRowError | None:
-        """Returns its error, so that the first column's is raised however many threads there are."""
-        column = table.distinct(name, skipped)
-        found = column.codes_among(levels[name])
-        if not allow_unseen and UNSEEN in found:
-            return _unseen_level(name, column, found, levels[name])
-        if len(column.gaps):
-            return MissingValuesError(name, len(column.gaps), column.gaps[0])
-        column.spread(found, codes[names.index(name)])
-        return None
+        return spread_codes(name, table.distinct(name, skipped), levels[name], allow_unseen, codes[names.index(name)])
 
     for error in filter(None, for_each_column(fill, names, n_rows).values()):
         raise error

@@ -32,7 +32,8 @@ def _is_one_row(encoder: Encoder, table: Any) -> bool:
     if hasattr(table, "columns"):
         return False
     is_labelled = library_of(table) == "pandas" and table.index.dtype.kind == "O"
-    return encoder.n_inputs > 1 or (is_labelled and encoder.input_names()[0] in table.index)
+    names = encoder.table_columns() or encoder.input_names()
+    return len(names) > 1 or (is_labelled and names[0] in table.index)
 
 
 def _as_rows(encoder: Encoder, X: Any) -> tuple[Any, bool]:
@@ -60,29 +61,36 @@ def _weights(X: Any, table: Any, value: Any, drop_missing: bool) -> np.ndarray:
 
 def _named(encoder: Encoder, X: Any) -> tuple[NamedColumns | None, list[str]]:
     """X as a table, if it is one, and its inputs in the order of the design."""
-    table = None if type(X) is np.ndarray else table_of(X, encoder.columns, (encoder.columns or ["x0"])[0])
+    columns = encoder.table_columns()
+    table = None if type(X) is np.ndarray else table_of(X, columns, (columns or ["x0"])[0])
     if table is None:
         return None, []
     from .from_table import input_columns
 
-    table.require(encoder.columns or ())
+    table.require(columns or ())
     return table, encoder.ordered_columns() if encoder.columns else input_columns(table, ())
 
 
-def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None, allow_unseen: bool = False) -> NewRows:
+def read_new_rows(encoder: Encoder, X: Any, sample_weight: Any = None, unseen: str = "raise") -> NewRows:
     table: NamedColumns | None
     if type(X) is not np.ndarray and isinstance(X, Mapping) and library_of(X) != "scipy":
         encoder = encoder._replace(columns=encoder.input_names())
-        table = DictColumns(X, encoder.input_names() + named_columns(sample_weight))
+        table = DictColumns(X, (encoder.table_columns() or []) + named_columns(sample_weight))
         X, is_single, names = table.indexed, table.is_single, encoder.ordered_columns()
     else:
         X, is_single = _as_rows(encoder, X)
         table, names = _named(encoder, X)
     skipped = None
     if table:
-        if encoder.drop_missing and (incomplete := table.incomplete(encoder.columns or names)).any():
+        if encoder.drop_missing and (incomplete := table.incomplete(encoder.table_columns() or names)).any():
             skipped = incomplete
-        n_rows, design = table.n_rows, design_of(table, names, encoder, skipped, allow_unseen)
+        n_rows = table.n_rows
+        if encoder.formula:
+            from .formula.inputs import new_design
+
+            design, skipped = new_design(encoder, table, skipped, unseen)
+        else:
+            design = design_of(table, names, encoder, skipped, allow_unseen=unseen != "raise")
     else:
         array = ArrayInputs(X, encoder.drop_missing)
         if encoder.drop_missing and (incomplete := array.incomplete()).any():

@@ -11,7 +11,7 @@ from ..core.design import as_design, library_of
 from ..core.problem import Problem
 from ..support.checks import gaps, real_array
 from .audit import Audit
-from .beside import as_matrix, as_vector, read_beside, require_same_index
+from .beside import Beside, as_matrix, as_vector, read_beside, require_same_index
 from .encoder import Encoder
 from .foreign import as_native, is_table
 from .from_array import ArrayInputs
@@ -20,11 +20,15 @@ from .recipe import Recipe
 from .rows import Rows
 
 if TYPE_CHECKING:
+    from .formula.inputs import FormulaInputs
+    from .formula.learning import Evidence
+    from .formula.model import Formula
     from .from_table import TableInputs
     from .table import Table
     from .text import Text
 
 Inputs: TypeAlias = "ArrayInputs | TableInputs"
+AnyInputs: TypeAlias = "Inputs | FormulaInputs"
 _NOTHING_TO_JUDGE = Audit()
 
 
@@ -77,7 +81,7 @@ def _label_columns(X: Any, table: "Table | None", labels: Mapping[str, Any], n_r
     return {option: label_columns(X, table, option, value, n_rows) for option, value in labels.items()}
 
 
-def _with_skipped(rows: Rows, inputs: Inputs, drop_missing: bool, categorical: Collection[str]) -> Rows:
+def _with_skipped(rows: Rows, inputs: AnyInputs, drop_missing: bool, categorical: Collection[str]) -> Rows:
     skipped = inputs.incomplete() | gaps(rows.y, rows.weights) if drop_missing else None
     if skipped is not None:
         for column in itertools.chain(*rows.labels.values()):
@@ -122,7 +126,43 @@ def _gather(
     return inputs, _with_skipped(rows._replace(labels=labels) if labels else rows, inputs, drop_missing, categorical)
 
 
-def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "Text"]) -> Encoded:
+def _gather_for_formula(recipe: Recipe, data: Data) -> "tuple[FormulaInputs, Rows]":
+    """Unless y is given, the rows have no targets yet, since the left side may have to learn from them first."""
+    from .formula.inputs import FormulaInputs
+    from .formula.learning import bound
+
+    assert recipe.formula
+    X, y, weights = map(as_native, in_memory(data.X, data.y, data.weights), ("The table", "y", "sample_weight"))
+    if not (table := table_of(X, recipe.formula.columns)):
+        raise TypeError(f"A formula needs a pandas, Polars, Arrow or Dask table, not {type(X).__name__}")
+    weight = None if weights is None else read_beside(X, table, weights, "sample_weight", recipe.drop_missing)
+    labels = _label_columns(X, table, data.labels, table.n_rows)
+    taken = [column.name for column in itertools.chain(*labels.values()) if column.source is table]
+    taken += weight.names or [] if weight and weight.table is table else []
+    inputs = FormulaInputs(table, bound(recipe, table, taken), recipe.drop_missing, reads_targets=y is None)
+    if y is None:
+        matrix = np.empty((table.n_rows, 0))
+        target = Beside(matrix, matrix)
+    else:
+        target = read_beside(X, table, y, "y", recipe.drop_missing, inputs.formula.target_names)
+        matrix = as_matrix(target.values, table.n_rows)
+        inputs.require_scale_of_targets(matrix)
+    rows = Rows(target, weight, matrix, as_vector(weight.values, table.n_rows) if weight else None, labels=labels)
+    return inputs, _with_skipped(rows, inputs, recipe.drop_missing, ())
+
+
+def bound_formula(recipe: Recipe, sample: Data) -> "Formula":
+    """The recipe's formula, knowing the columns and dtypes of a table that comes in chunks."""
+    return _gather_for_formula(recipe, sample)[0].formula
+
+
+def formula_evidence(recipe: Recipe, chunk: Data) -> "Evidence":
+    """What a chunk tells of all that the recipe's formula can learn next."""
+    inputs, rows = _gather_for_formula(recipe, chunk)
+    return inputs.evidence(recipe, inputs.formula, rows)
+
+
+def _encode(encoder: Encoder, inputs: AnyInputs, rows: Rows, texts: Mapping[str, "Text"]) -> Encoded:
     design = encoder.mapped(inputs.design(encoder, rows.skipped, rows.named()))
     if (row := rows.first_used()) is not None:
         audit = Audit(inputs.n_rows, rows.n_dropped, inputs.suspects(encoder, rows, row), texts=texts)
@@ -135,12 +175,20 @@ def _encode(encoder: Encoder, inputs: Inputs, rows: Rows, texts: Mapping[str, "T
 
 def encode(encoder: Encoder, data: Data) -> Encoded:
     """Read the data as those were read from which the encoder was learnt."""
+    if encoder.formula:
+        made, rows = _gather_for_formula(Recipe(drop_missing=encoder.drop_missing, formula=encoder.formula), data)
+        return _encode(encoder, made, made.with_targets(rows) if data.y is None else rows, {})
+    if data.y is None:
+        raise TypeError("y is missing. Only the fit of a formula can find it in X")
     inputs, rows = _gather(data, encoder.drop_missing, encoder.coded_levels(), encoder.columns, encoder.targets)
     return _encode(encoder, inputs, rows, {})
 
 
 def learn_and_encode(recipe: Recipe, data: Data) -> Encoded:
     """For a first chunk. Its audit is to be judged together with those of the others."""
+    if recipe.formula:
+        made, rows = _gather_for_formula(recipe, data)
+        return _encode(made.learn_from(recipe, rows), made, made.with_targets(rows), {})
     inputs, rows = _gather(data, recipe.drop_missing, recipe.declared)
     encoder, texts = inputs.learn(recipe, rows.skipped)
     if not encoder.n_inputs:

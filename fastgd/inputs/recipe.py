@@ -1,13 +1,16 @@
 """What the caller says about the data, before any is seen."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..errors import Message, Option
+from ..errors import Message, Option, OptionName
 from ..support.checks import choice
 from ..support.choices import MISSING
 from .features import FeatureMap
 from .levels import LevelList
+
+if TYPE_CHECKING:
+    from .formula.model import Formula
 
 
 class Recipe(NamedTuple):
@@ -21,6 +24,7 @@ class Recipe(NamedTuple):
     categorical: Mapping[str, list[Any] | None] = {}
     intercept: bool = True
     absorb: Mapping[str, list[Any] | None] = {}
+    formula: "Formula | None" = None
 
     @classmethod
     def checked(
@@ -46,6 +50,20 @@ class Recipe(NamedTuple):
     def declared(self) -> Mapping[str, list[Any] | None]:
         """The columns of both options."""
         return {**self.categorical, **self.absorb}
+
+    @property
+    def absorbs(self) -> bool:
+        return bool(self.absorb or (self.formula and self.formula.parsed.absorbed))
+
+    def with_formula(self, text: str) -> "Recipe":
+        from .formula.model import Formula
+
+        if self.features:
+            problem = " does not go with a formula. Write the features in it, as in poly(x, 2) or bs(x, df=5)"
+            raise ValueError(Message(OptionName("features"), problem))
+        if self.absorb and Formula(text).parsed.absorbed:
+            raise ValueError(Message("Columns are absorbed both after | and by ", OptionName("absorb"), ". Choose one"))
+        return self._replace(formula=Formula(text, tuple(self.absorb)))
 
     def with_levels(self, levels: Mapping[str, list[Any]]) -> "Recipe":
         """With the levels that a survey found. A column that is not absorbed is listed."""

@@ -133,7 +133,12 @@ class Fit:
     @property
     def input_names(self) -> tuple[str, ...] | None:
         """The table columns that `predict` reads, if the fit was made from a table."""
-        return None if self._encoder.columns is None else tuple(self._encoder.columns)
+        return None if (columns := self._encoder.table_columns()) is None else tuple(columns)
+
+    @property
+    def formula(self) -> str | None:
+        """As it was given, if the fit has one."""
+        return self._encoder.formula.text if self._encoder.formula else None
 
     @property
     def target_names(self) -> tuple[str, ...]:
@@ -452,8 +457,8 @@ class Fit:
         mean, half = predictor.mean(rows.design), self.inference.half_width(rows, interval, alpha)
         return Interval(*(predictor.shaped(values, rows) for values in (mean, mean - half, mean + half)))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """R² on other data, about their mean. y and the weights may be column names."""
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """R² on other data, about their mean. y and the weights may be column names. A formula finds its own y."""
         return self._per_target(self.predictor.score([Data(X, y, sample_weight)]).r2)
 
     def diagnose(self, X: Any, y: Any = None, sample_weight: Any = None) -> Diagnosis:

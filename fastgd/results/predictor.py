@@ -108,7 +108,7 @@ class Predictor:
     def read(self, X: Any, sample_weight: Any = None, unseen: str = "raise") -> NewRows:
         allow_unseen = checks.choice(unseen, "unseen", choices.UNSEEN) != "raise"
         try:
-            rows = read_new_rows(self.encoder, X, sample_weight, allow_unseen)
+            rows = read_new_rows(self.encoder, X, sample_weight, unseen)
             if (error := self._mark_unsupported(rows.design, rows.skipped)) and not allow_unseen:
                 raise error
         except UnseenLevelError as found:
@@ -190,7 +190,7 @@ class Predictor:
         return prediction if all(map(math.isfinite, prediction.tolist())) and self._is_supported(codes) else None
 
     def predict(self, X: Any, unseen: str = "raise") -> Any:
-        if type(X) is dict and not self.encoder.features:
+        if type(X) is dict and not (self.encoder.features or self.encoder.formula):
             checks.choice(unseen, "unseen", choices.UNSEEN)
             if (prediction := self._ordinary_row(X)) is not None:
                 return prediction[0] if self.encoder.flat else prediction

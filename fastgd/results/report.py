@@ -129,6 +129,8 @@ def _named(features: list[int], terms: list[Term]) -> Iterator[str]:
 
 
 def _notes(fit: Any, terms: list[Term], shown: list[Term]) -> Iterator[str]:
+    if (formula := fit.record.encoder.formula) and formula.transforms_targets:
+        yield f"Predictions, residuals and R² are on the scale of {', '.join(map(_printable, fit.target_names))}."
     if len(shown) < len(terms):
         yield f"Only the first {fit.fit_intercept + shown[-1].features.stop} of {len(fit.theta)} terms are shown."
     if fit.geometry and (collinear := fit.geometry.collinear):

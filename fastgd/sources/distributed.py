@@ -26,7 +26,7 @@ from ..solvers.direct import solve_summary
 from ..solvers.route import keeps_codes
 from ..support.progress import is_demanded, shows_bar
 from .dask_graph import for_each_chunk, merged
-from .survey import all_levels, needs_survey, survey
+from .survey import all_levels, needs_survey, survey, with_formula_learnt
 from .total import NO_ROWS, Total, require_alike, require_same_rows, total_of
 
 
@@ -88,7 +88,7 @@ def _fit_codes(passes: _Passes, model: Model, method: str) -> Record:
 
 def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
     """Judged from the frame's dtypes and the levels."""
-    if isinstance(data.X, da.Array) or not (recipe.categorical or recipe.absorb):
+    if isinstance(data.X, da.Array) or not (recipe.categorical or recipe.absorb or recipe.formula):
         return False
     no_rows = Data(*(getattr(value, "_meta", value) for value in data))
     coded = learn_and_encode(recipe, no_rows).problem.design.coded()
@@ -119,6 +119,13 @@ def _fit_summary(
     return Record.of(solution, model, encoder, total.audit), divergence
 
 
+def _with_formula_learnt(recipe: Recipe, data: Data) -> Recipe:
+    if isinstance(data.X, da.Array):
+        raise TypeError("A formula needs a Dask data frame, not an array")
+    sample = Data(*(getattr(value, "_meta", value) for value in data))
+    return with_formula_learnt(recipe, sample, lambda task, merge: merged(merge, for_each_chunk(task, data)))
+
+
 def fit_collection(
     recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None, robust: Robust | None
 ) -> tuple[Record, Divergence | None]:
@@ -129,7 +136,9 @@ def fit_collection(
         )
     bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
     with bar:
-        if not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
+        if recipe.formula:
+            recipe = _with_formula_learnt(recipe, data)
+        elif not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
             surveys = dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))
             recipe = recipe.with_levels(all_levels(surveys))
         passes = _Passes(recipe, data)

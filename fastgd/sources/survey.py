@@ -1,15 +1,17 @@
-"""The first pass over a table that comes in chunks: find the levels of its categorical columns."""
+"""The first pass over a table that comes in chunks: find the levels of its categoricals, or a formula's state."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..inputs import categories
 from ..inputs.audit import Audit
 from ..inputs.beside import named_columns
 from ..inputs.encoder import Levels
+from ..inputs.formula.learning import Evidence, learnt
 from ..inputs.from_table import TableInputs, input_columns
 from ..inputs.levels import in_order
-from ..inputs.reading import Data, learn_and_encode
+from ..inputs.reading import Data, bound_formula, formula_evidence, learn_and_encode
 from ..inputs.recipe import Recipe
 from ..inputs.table import Table
 
@@ -57,3 +59,12 @@ def all_levels(surveys: Iterable[Survey]) -> Levels:
                 text.require_categories(name)
     audit.require_fit_to_learn_from()
     return {name: in_order(found, orders[name]) for name, found in levels.items() if found}
+
+
+def with_formula_learnt(recipe: Recipe, sample: Data, total: Callable[[Any, Any], Evidence]) -> Recipe:
+    """`total(task, merge)` makes a pass: it merges the task's results for all the chunks. `sample` needs no rows."""
+    formula = learnt(
+        bound_formula(recipe, sample),
+        lambda formula: total(functools.partial(formula_evidence, recipe._replace(formula=formula)), Evidence.merge),
+    )
+    return recipe._replace(formula=formula)

@@ -86,7 +86,7 @@ def stream_limit(method: str) -> float:
 
 
 def require_declared_levels(encoder: Encoder, declared: Mapping[str, Any]) -> None:
-    for name in encoder.coded_levels():
+    for name in () if encoder.formula else encoder.coded_levels():  # a formula has learnt its own
         if not declared.get(name):
             problem = f"Column {name!r} is categorical, and a stream cannot look ahead for its levels. "
             raise ValueError(Message(problem, "Give them: ", Option("categorical"), f"{{{name!r}: [...]}}"))

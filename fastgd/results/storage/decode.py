@@ -11,6 +11,7 @@ from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
 from ..record import Record, Sandwich
 from . import form
+from .formulas import with_formula
 
 
 def _floats(values: list[Any]) -> np.ndarray:
@@ -28,7 +29,7 @@ def _features(fields: form.Polynomial | form.GaussianBasis) -> FeatureMap:
 
 
 def _schema(fields: form.Schema) -> Encoder:
-    return Encoder(
+    schema = Encoder(
         n_inputs=fields.n_inputs,
         flat=fields.flat,
         features=_features(fields.features) if fields.features else None,
@@ -40,6 +41,7 @@ def _schema(fields: form.Schema) -> Encoder:
         booleans=fields.booleans,
         absorbed={entry.column: entry.levels for entry in fields.absorbed} or None,
     )
+    return with_formula(schema, fields.formula) if fields.formula else schema
 
 
 def _moments(fields: form.Moments) -> Moments:

@@ -11,6 +11,7 @@ from ...core.summary import Moments, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
 from ..record import Record
+from .formulas import formula_fields
 
 
 def _plain(value: np.ndarray | np.generic) -> Any:
@@ -48,6 +49,7 @@ def _schema(schema: Encoder) -> dict[str, Any]:
         "no_baseline": schema.no_baseline,
         "booleans": schema.booleans,
         "absorbed": [{"column": name, "levels": levels} for name, levels in (schema.absorbed or {}).items()],
+        "formula": schema.formula and formula_fields(schema.formula),
     }
 
 

@@ -49,6 +49,16 @@ class AbsorbedColumn(_Fields):
     levels: Levels
 
 
+class Formula(_Fields):
+    text: str
+    absorb: list[str]
+    dotted: list[str]
+    categorical: list[str]
+    levels: dict[str, Levels]
+    states: dict[str, list[Finite]]
+    cells: dict[str, Annotated[list[Count], Meta(min_length=1)]]
+
+
 class Schema(_Fields):
     n_inputs: PositiveCount
     flat: bool
@@ -60,6 +70,7 @@ class Schema(_Fields):
     no_baseline: str | None
     booleans: list[str] | None
     absorbed: list[AbsorbedColumn]  # in the order of their effects
+    formula: Formula | None = None
 
 
 class Moments(_Fields):
