@@ -173,7 +173,7 @@ def test_diagnostics():
     normal = scipy.stats.norm.ppf((np.arange(len(x)) + 0.5) / len(x))
     assert_allclose(quantiles.lines[0].get_data(), [normal, np.sort(studentized)])
     assert_allclose(leverage.lines[0].get_data(), [influence.hat_matrix_diag, studentized])
-    assert [int(text.get_text()) for text in leverage.texts] == np.argsort(-influence.cooks_distance[0])[:3].tolist()
+    assert leverage.get_legend_handles_labels()[1] == [f"row {i}" for i in np.argsort(-influence.cooks_distance[0])[:3]]
 
 
 def test_diagnostics_of_many_rows_count_them_all_and_keep_the_tails(rng):

@@ -15,7 +15,7 @@ from .charts import require_one_target
 _MOST_POINTS = 5000
 _MOST_COEFFICIENTS = 100
 _INCHES_PER_COEFFICIENT = 0.2
-_N_INFLUENTIAL = 3
+_MARKERS = "osD"  # for the most influential rows
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#9db9d9", style.DATA, "#0f2540"])
 _GUIDE: dict[str, Any] = {"color": style.GUIDE, "ls": "--", "lw": 1}
 
@@ -39,13 +39,9 @@ def _normal_quantiles(ax: Any, values: np.ndarray) -> None:
     ax.legend(loc="upper left", **style.LEGEND)
 
 
-def _mark_influential(ax: Any, x: np.ndarray, y: np.ndarray, cooks: np.ndarray, rows: np.ndarray) -> None:
-    largest = np.argsort(-cooks)[:_N_INFLUENTIAL]
-    ax.plot(x[largest], y[largest], "o", ms=8, mfc="none", color=style.MODEL, label="largest Cook's distances, by row")
-    for i in largest:
-        ax.annotate(str(rows[i]), (x[i], y[i]), xytext=(-7, 0), textcoords="offset points", ha="right", size="small")
-    ax.margins(0.1)
-    ax.legend(**style.LEGEND, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+def _mark(ax: Any, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> None:
+    for marker, *point, row in zip(_MARKERS, x, y, rows, strict=False):
+        ax.plot(*point, marker, ms=7, mfc="none", color=style.MODEL, label=f"row {row}")
 
 
 def diagnostics(fit: Fit, X: Any, y: Any = None, sample_weight: Any = None, axes: Sequence[Any] | None = None) -> Any:
@@ -64,11 +60,13 @@ def diagnostics(fit: Fit, X: Any, y: Any = None, sample_weight: Any = None, axes
     for ax, label in zip(panels, (f"predicted {fit.target_names[0]}", "normal quantile", "leverage"), strict=True):
         style.axes(ax, label, "studentized residual")
     _normal_quantiles(panels[1], studentized)
+    influential = np.argsort(-cooks)[: len(_MARKERS)]
     for ax, x in ((panels[0], fitted), (panels[2], leverage)):
         _cloud(ax, x, studentized)
+        _mark(ax, x[influential], studentized[influential], rows[influential])
         ax.axhline(0, **_GUIDE)
         ax.locator_params(axis="x", nbins=6)
-    _mark_influential(panels[2], leverage, studentized, cooks, rows)
+    panels[2].legend(title="largest Cook's distance", title_fontsize="small", **style.LEGEND)
     return panels
 
 
