@@ -255,6 +255,10 @@ class _Columns(Design):
         self.precision = np.r_[whole.precision[columns], whole.precision[errors]]
         self.shape = whole.shape[0], len(self.precision)
 
+    def ranges(self, start: int = 0, stop: int | None = None, least: int = 1) -> Iterator[tuple[int, int]]:
+        """A block is cut from one of the whole, however few its own columns are."""
+        return self._whole.ranges(start, stop, least)
+
     def rows(self, start: int, stop: int) -> np.ndarray:
         rows = self._whole.rows(start, stop)[:, self._columns]
         if rows.shape[1] == self.shape[1]:
