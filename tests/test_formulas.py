@@ -283,3 +283,38 @@ def test_dask(formula):
     assert fit.feature_names == expected.feature_names
     assert_allclose(fit.theta, expected.theta, atol=1e-9)
     assert_allclose(fit.predict(dd.from_pandas(NEW, npartitions=2)).compute(), expected.predict(NEW))
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize("formula", [*IN_CHUNKS, "log(y / x) ~ x + C(k, levels=[3, 2, 1, 0]) + I(k > 1):z"])
+def test_files(formula, streams, run, request):
+    if streams:
+        request.getfixturevalue("small_chunks")
+    table = TABLE.sort_values(["k", "a"], ignore_index=True)
+    table.to_csv("data.csv", index=False)
+    NEW.to_csv("new.csv", index=False)
+    run("fit", "data.csv", "--formula", formula, "--weights", "w", "--save", "fit.json")
+    fit, expected = fastgd.load("fit.json"), fastgd.fit(formula, table, sample_weight="w")
+    assert fit.feature_names == expected.feature_names
+    assert_allclose(fit.theta, expected.theta, atol=1e-9)
+    assert_allclose(np.array(run("predict", "fit.json", "new.csv").split("\n")[1:-1], float), expected.predict(NEW))
+    assert_allclose(json.loads(run("score", "fit.json", "new.csv", "--json"))["r2"], expected.score(NEW))
+
+
+def test_the_command_names_the_line_and_the_flag(run, small_chunks):
+    TABLE.assign(x=TABLE.x.where(TABLE.index != 400, 0)).to_csv("data.csv", index=False)
+    for formula in ("y ~ log(x)", "y ~ center(log(x))"):
+        assert "at line 402, where x is 0" in run("fit", "data.csv", "--formula", formula, fails=True)
+    for flags in (["--target", "y"], ["--degree", 2], ["--no-intercept"], ["--drop", "x"]):
+        assert flags[0] in run("fit", "data.csv", "--formula", "y ~ x", *flags, fails=True)
+
+
+def test_clusters_on_every_route(run, small_chunks):
+    formula = "log(y) ~ center(x) * a + k"
+    oracle = smf.ols(f"np.{formula}", TABLE).fit(cov_type="cluster", cov_kwds={"groups": TABLE.k})
+    TABLE.to_csv("data.csv", index=False)
+    run("fit", "data.csv", "--formula", formula, "--cluster", "k", "--save", "fit.json", "--plot", "fit.png")
+    fits = [fastgd.fit(formula, table, cluster="k") for table in (TABLE, dd.from_pandas(TABLE, npartitions=3))]
+    for fit in (*fits, fastgd.load("fit.json")):
+        assert_allclose(np.sort(fit.stderr), np.sort(oracle.bse), rtol=1e-7)
+    assert_allclose(fits[0].diagnose(TABLE).leverage, oracle.get_influence().hat_matrix_diag)

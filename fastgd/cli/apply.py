@@ -58,7 +58,8 @@ def _type_for(levels: Sequence[object], found: pl.DataType, source: Source) -> p
 
 
 def _types(source: Source, model: Fit, columns: dict[str, str], weights: list[str]) -> dict[str, pl.DataType]:
-    levels = model.record.encoder.coded_levels()
+    encoder = model.record.encoder
+    levels = encoder.formula.known_values() if encoder.formula else encoder.coded_levels()
     inputs = {found: _type_for(levels.get(name, ()), source.types[found], source) for name, found in columns.items()}
     return dict.fromkeys(weights, pl.Float64()) | inputs
 
@@ -109,21 +110,35 @@ def run_predict(flags: argparse.Namespace) -> None:
             print(f"fastgd: {file.path}: left out {' and '.join(file.left_out)}", file=sys.stderr)
 
 
+def _scored_columns(
+    source: Source, model: Fit, renamed: list[str], weights: list[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The file's column for each input, and for each target, which --target may have `renamed`."""
+    formula = model.record.encoder.formula
+    own = [name for name in formula.outputs if name not in formula.inputs] if formula else list(model.target_names)
+    targets = renamed or own
+    if len(targets) != len(own):
+        raise ValueError(f"The model has {len(own)} targets, but --target names {len(targets)}")
+    source.find(renamed)
+    columns = _matched(source, model, targets, weights)
+    inputs = {name: found for name, found in columns.items() if name not in targets}
+    return inputs, dict(zip(own, (columns[name] for name in targets), strict=True))
+
+
 def run_score(flags: argparse.Namespace) -> None:
     model, source = _model(flags), Source(flags.files, dialect_of(flags))
     weights = source.find([flags.weights]) if flags.weights else []
-    targets = flags.target or list(model.target_names)
-    if len(targets) != len(model.target_names):
-        raise ValueError(f"The model has {len(model.target_names)} targets, but --target names {len(targets)}")
-    source.find(flags.target)
-    columns = _matched(source, model, targets, weights)
-    passes = Passes(source, _types(source, model, columns, weights))
-    inputs = {name: found for name, found in columns.items() if name not in targets}
-    outputs = dict(zip(model.target_names, (columns[name] for name in targets), strict=True))
+    inputs, outputs = _scored_columns(source, model, flags.target, weights)
+    targets = list(model.target_names) if model.formula else flags.target or list(model.target_names)
+    passes = Passes(source, _types(source, model, inputs, weights) | _types(source, model, outputs, []))
 
     def chunks() -> Iterator[Data]:
         for table in passes:
-            yield Data(_renamed(table, inputs), _renamed(table, outputs), table[weights[0]] if weights else None)
+            row_weights = table[weights[0]] if weights else None
+            if model.formula:
+                yield Data(_renamed(table, inputs | outputs), None, row_weights)
+            else:
+                yield Data(_renamed(table, inputs), _renamed(table, outputs), row_weights)
 
     with listing_all_faults(Job(source, passes.types, model.record.encoder.drop_missing)), passes.locating_errors():
         score = model.predictor.score(chunks())

@@ -10,7 +10,12 @@ from ..errors import Option
 from ..support.choices import COVARIANCES, ENGINES, METHODS, MISSING, SCALES, SCHEDULES, UNSEEN
 from .reading.dialect import MISSING_MARKS, WHITESPACE, Dialect
 
-_FLAGS_NAMED_OTHERWISE = {"sample_weight": "--weights", "features": "--degree", "shuffle": "--no-shuffle"}
+_FLAGS_NAMED_OTHERWISE = {
+    "sample_weight": "--weights",
+    "features": "--degree",
+    "shuffle": "--no-shuffle",
+    "fit_intercept": "--no-intercept",
+}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
 _LISTS = "columns", "drop", "categorical", "absorb", "cluster", "keep", "target"
 
@@ -83,6 +88,7 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
 def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns (lists take spaces or commas)").add_argument
     add("--target", metavar="COL", help="the column to predict (default: the last)")
+    add("--formula", metavar="TEXT", help="the target and the terms, as in 'log(y) ~ x * group | firm'")
     for name, meaning in (
         ("columns", "use only these inputs"),
         ("drop", "leave these out"),

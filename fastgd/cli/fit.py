@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-from typing import NamedTuple
 
 import polars as pl
 
@@ -12,28 +11,14 @@ from .arguments import dialect_of
 from .output import refuse_to_overwrite, show, show_left_out
 from .passes import Passes
 from .reading.source import Source
-
-
-class Roles(NamedTuple):
-    """What each column that is read stands for."""
-
-    inputs: list[str]
-    target: str
-    weights: str | None
-    categorical: list[str]
-    absorbed: list[str]
-    clusters: list[str]
-
-    @property
-    def coded(self) -> list[str]:
-        return self.categorical + self.absorbed
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.inputs, self.target, *filter(None, [self.weights]), *self.clusters]))
+from .roles import Roles
 
 
 def _roles(source: Source, flags: argparse.Namespace) -> Roles:
+    if flags.formula is not None:
+        from .formulas import formula_roles  # and Numba
+
+        return formula_roles(source, flags)
     chosen, dropped = source.listed(flags.columns), source.listed(flags.drop)
     weights = source.find([flags.weights])[0] if flags.weights else None
     absorbed = source.listed(flags.absorb)
@@ -55,7 +40,7 @@ def _types(source: Source, roles: Roles) -> dict[str, pl.DataType]:
     for name in roles.coded + roles.clusters:
         if source.is_text and types.get(name) in (pl.Float64, pl.Int128):
             types[name] = pl.String()  # as numbers, long codes would be rounded together
-    for name in filter(None, (roles.target, roles.weights)):
+    for name in filter(None, (roles.target, roles.weights, *roles.as_numbers)):
         if source.is_text and types[name] == pl.String:
             types[name] = pl.Float64()  # so that the error shows a cell
     return types

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from ..fitting.options import Options, checked_options
 from ..fitting.single import fit_with
 from ..inputs.features import Polynomial
+from ..inputs.levels import all_plain
 from ..inputs.reading import Data
 from ..inputs.recipe import Recipe
 from ..results.fit import Fit
@@ -19,10 +21,11 @@ from ..sources.rereading import fit_chunks
 from ..sources.survey import all_levels, needs_survey, survey
 from ..support.progress import progress_bar
 from .faults import Fault, Job, listing_all_faults, refusal
-from .fit import Roles
+from .formulas import learn
 from .passes import Passes
 from .reading.cells import are_plain_numbers, is_quantity
 from .reading.source import Source
+from .roles import Roles
 
 HELD_BYTES = 2**24
 _PLOT_ROWS = 20_000
@@ -33,12 +36,17 @@ def _can_be_target(dtype: pl.DataType) -> bool:
 
 
 def _job(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> Job:
-    doubtful = [] if flags.columns else [name for name in source.unnamed if name in roles.inputs]
-    return Job(source, passes.types, flags.missing == "drop", set(roles.inputs), roles.coded, doubtful)
+    optional = [name for name in roles.inputs if not roles.formula or name in roles.formula.dotted]
+    doubtful = [] if flags.columns else [name for name in source.unnamed if name in optional]
+    return Job(source, passes.types, flags.missing == "drop", set(optional), roles.coded, doubtful)
 
 
 def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse.Namespace) -> None:
     """Refuse what would fit, but may not be what was meant."""
+    if roles.target is None:
+        if job.doubtful and (error := refusal(job, {})):
+            raise error
+        return
     numeric = [name for name in roles.inputs if _can_be_target(source.types[name]) and name not in source.unnamed]
     known = {}
     cells = source.first_cells(roles.target)
@@ -73,7 +81,13 @@ def _options(roles: Roles, flags: argparse.Namespace) -> Options:
     features = None if flags.degree is None else Polynomial(flags.degree)
     return checked_options(
         vars(flags)
-        | {"features": features, "categorical": roles.categorical, "absorb": roles.absorbed, "history": bool(flags.gif)}
+        | {
+            "features": features,
+            "categorical": roles.categorical,
+            "absorb": roles.absorbed,
+            "history": bool(flags.gif),
+        },
+        flags.formula,
     )
 
 
@@ -89,6 +103,22 @@ def _with_codes_as_numbers(
     return Passes(source, {**passes.types, **dict.fromkeys(plain, pl.Float64())}), levels | numbers
 
 
+def _surveyed(source: Source, passes: Passes, roles: Roles, recipe: Recipe) -> tuple[Passes, Recipe]:
+    """With all that must be known before the first chunk is encoded."""
+    if not roles.formula:
+        passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, recipe))
+        return passes, recipe.with_levels(levels)
+    recipe = learn(recipe._replace(formula=roles.formula), passes, lambda table: _data(table, roles))
+    assert recipe.formula
+    found = {name: values for name, values in recipe.formula.levels.items() if name in passes.types}
+    retyped, levels = _with_codes_as_numbers(source, passes, found)
+    if retyped is passes:
+        return passes, recipe
+    levels = {**recipe.formula.levels, **{name: all_plain(values) for name, values in levels.items()}}
+    renumbered = replace(recipe.formula, levels=levels, cells={})
+    return retyped, learn(recipe._replace(formula=renumbered), retyped, lambda table: _data(table, roles))
+
+
 def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> tuple[Fit, Passes]:
     """The fit, and the passes that give the columns as it reads them."""
     options, job = _options(roles, flags), _job(source, passes, roles, flags)
@@ -99,8 +129,7 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
     )
     with listing_all_faults(job):
         passes.hold(most_held)
-        passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, options.recipe))
-        recipe = options.recipe.with_levels(levels)
+        passes, recipe = _surveyed(source, passes, roles, options.recipe)
         with passes.locating_errors():
             if passes.hold(most_held):
                 data = _data(passes.table(), roles)
@@ -115,7 +144,11 @@ def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:
 
     generator, share = np.random.default_rng(0), _PLOT_ROWS / result.n_rows
     sample = pl.concat(table.filter(generator.random(len(table)) < share) for table in passes)
-    chart = plot.line if len(roles.inputs) == 1 and not (result.levels or roles.absorbed) else plot.predicted
+    chart = (
+        plot.line
+        if len(roles.inputs) == 1 and not (result.levels or roles.absorbed or roles.formula)
+        else plot.predicted
+    )
     chart(result, sample, roles.target).figure.savefig(path, dpi=150, format=path.suffix[1:] or "png")
 
 

@@ -40,7 +40,8 @@ def bound(recipe: Recipe, table: Table, taken: Collection[str]) -> Formula:
     assert formula
     if formula.categorical is not None:
         return formula
-    formula = with_columns(formula, input_columns(table, ()), set(taken) - set(recipe.categorical))
+    if not formula.dotted:
+        formula = with_columns(formula, input_columns(table, ()), set(taken) - set(recipe.categorical))
     table.require(formula.columns)
     for name in recipe.categorical:
         if name not in formula.inputs:
