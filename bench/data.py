@@ -81,6 +81,26 @@ def level_table(X, y, codes, form="category"):
     return frame
 
 
+DIAMONDS = "log(price) ~ log(carat) * cut + color + clarity + depth + I(depth**2)"
+
+
+def diamonds(n):
+    """A table with the columns and levels of the well-known one, with its grades as categories."""
+    import pandas as pd
+
+    rng = np.random.default_rng(5)
+    grades = {
+        "cut": ["Fair", "Good", "Very Good", "Premium", "Ideal"],
+        "color": list("JIHGFED"),
+        "clarity": ["I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF"],
+    }
+    codes = {name: rng.integers(0, len(levels), n) for name, levels in grades.items()}
+    carat, depth = rng.lognormal(-0.4, 0.58, n), rng.normal(61.7, 1.4, n)
+    worth = (1.8 + 0.02 * codes["cut"]) * np.log(carat) + 0.08 * sum(codes.values()) - 0.003 * (depth - 62) ** 2
+    columns = {name: pd.Categorical.from_codes(codes[name], levels) for name, levels in grades.items()}
+    return pd.DataFrame({"carat": carat, "depth": depth, **columns, "price": np.exp(rng.normal(7.7 + worth, 0.13))})
+
+
 def named(X, y):
     """Columns x0, x1, … and y, for a data frame."""
     return {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])} | {"y": y}

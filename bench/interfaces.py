@@ -40,6 +40,16 @@ def _input(X, y, form):
     return forms[form], y
 
 
+class Formulas(Timed):
+    params = ROWS, [data.DIAMONDS, "log(price) ~ bs(carat, df=6) + poly(depth, 2) + cut * color"], ["fit", "predict"]
+    param_names = "rows", "formula", "call"
+
+    def prepare(self, n, formula, call):
+        table = data.diamonds(n)
+        fit = functools.partial(fastgd.fit, formula, table)
+        return fit if call == "fit" else functools.partial(fit().predict, table)
+
+
 class Forms(Timed):
     params = (
         ROWS,

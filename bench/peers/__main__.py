@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, interfaces, publish, race, robust, tables
+from . import descent, exact, formulas, interfaces, publish, race, robust, tables
 
 GROUPS = {
     group.__name__: group
@@ -16,6 +16,7 @@ GROUPS = {
         descent.sgd,
         descent.mini_batch,
         tables.categoricals,
+        formulas.formulas,
         robust.robust_errors,
         interfaces.sparse,
         interfaces.sources,
