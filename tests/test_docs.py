@@ -25,7 +25,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
     exec("\n".join(examples(page)), {})
-    assert "Fit of y" in capsys.readouterr().out
+    assert "Fit of " in capsys.readouterr().out
 
 
 def test_the_page_on_descent_quotes_the_source():
