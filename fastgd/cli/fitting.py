@@ -99,7 +99,7 @@ def _with_codes_as_numbers(
     plain = [name for name in read_as_text if are_plain_numbers(set(levels[name]))]
     if not plain:
         return passes, levels
-    numbers = {name: sorted(map(float, levels[name])) for name in plain}
+    numbers = {name: all_plain(sorted(map(float, levels[name]))) for name in plain}
     return Passes(source, {**passes.types, **dict.fromkeys(plain, pl.Float64())}), levels | numbers
 
 
@@ -114,8 +114,7 @@ def _surveyed(source: Source, passes: Passes, roles: Roles, recipe: Recipe) -> t
     retyped, levels = _with_codes_as_numbers(source, passes, found)
     if retyped is passes:
         return passes, recipe
-    levels = {**recipe.formula.levels, **{name: all_plain(values) for name, values in levels.items()}}
-    renumbered = replace(recipe.formula, levels=levels, cells={})
+    renumbered = replace(recipe.formula, levels={**recipe.formula.levels, **levels}, cells={})
     return retyped, learn(recipe._replace(formula=renumbered), retyped, lambda table: _data(table, roles))
 
 
