@@ -220,6 +220,8 @@ def test_a_formula_must_agree_with_its_saved_fit(fields, tmp_path):
         ("y ~ nothing", {}, "no column 'nothing'"),
         ("y ~ y + x", {}, "is the target"),
         ("y ~ I(x^2)", {}, r"power as \*\*"),
+        ("y ~ I(~k)", {}, "must hold booleans"),
+        ("y ~ 1", {}, "no input"),
         ("y ~ log(a)", {}, "must hold numbers"),
         ("y ~ log(poly(x, 2))", {}, "several columns"),
         ("y ~ poly(k, 4)", {}, "more than 4 different"),

@@ -66,6 +66,12 @@ class Values:
         assert isinstance(expression, Operation)
         if expression.function is np.asarray:
             return self.stored(expression.operands[0])
+        if expression.function in (np.logical_and, np.logical_or, np.logical_not):
+            for operand in expression.operands:
+                if not (is_boolean(operand) or np.isin(self.stored(operand), (0, 1)).all()):
+                    raise ValueError(
+                        f"In {expression.text}, {operand.text} must hold booleans. Compare it with a value"
+                    )
         return self._finite(expression, expression.function(*map(self.floats, expression.operands)))
 
     def _matches(self, expression: Matches) -> np.ndarray:

@@ -70,7 +70,7 @@ class Schema(_Fields):
     no_baseline: str | None
     booleans: list[str] | None
     absorbed: list[AbsorbedColumn]  # in the order of their effects
-    formula: Formula | None = None
+    formula: Formula | None
 
 
 class Moments(_Fields):

@@ -37,7 +37,7 @@ def _in_format_2(fit: Any) -> dict[str, Any]:
         "sandwich": None,
         "log_weights": "nan",
         "library": "",
-        "schema": fit["schema"] | {"no_baseline": None, "booleans": None, "absorbed": []},
+        "schema": fit["schema"] | {"no_baseline": None, "booleans": None, "absorbed": [], "formula": None},
         "solution": fit["solution"]
         | {"moments": moments, "summary": summary, "spans_constant": False, "eliminated": None},
     }
