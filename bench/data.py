@@ -101,6 +101,13 @@ def diamonds(n):
     return pd.DataFrame({"carat": carat, "depth": depth, **columns, "price": np.exp(rng.normal(7.7 + worth, 0.13))})
 
 
+def grouped(n, d, n_groups, order="sorted"):
+    """Correlated columns, and a label for each row. The groups are "equal", "sorted" or "shuffled"."""
+    X, y = conditioned(n, d, 3)
+    labels = np.arange(n) * n_groups // n if order == "equal" else level_codes(n, n_groups)
+    return X, y + X[:, 0] * (labels % 7), np.sort(labels) if order == "sorted" else labels
+
+
 def named(X, y):
     """Columns x0, x1, … and y, for a data frame."""
     return {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])} | {"y": y}

@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from . import plot as plot
     from .estimator import LinearRegression as LinearRegression
     from .fitting.cost import cost
+    from .fitting.many import fit_groups, fit_rolling
     from .fitting.single import fit
     from .inputs.features import GaussianBasis, Polynomial
     from .results.fit import Fit, load
+    from .results.fits import Fits
     from .sources.accumulator import Accumulator
 
 __version__ = "0.1.0"
@@ -20,10 +22,13 @@ __all__ = [
     "ConvergenceWarning",
     "DivergenceError",
     "Fit",
+    "Fits",
     "GaussianBasis",
     "Polynomial",
     "cost",
     "fit",
+    "fit_groups",
+    "fit_rolling",
     "load",
 ]
 
@@ -31,11 +36,14 @@ __all__ = [
 _HOMES = {
     "Accumulator": ".sources.accumulator",
     "Fit": ".results.fit",
+    "Fits": ".results.fits",
     "GaussianBasis": ".inputs.features",
     "LinearRegression": ".estimator",
     "Polynomial": ".inputs.features",
     "cost": ".fitting.cost",
     "fit": ".fitting.single",
+    "fit_groups": ".fitting.many",
+    "fit_rolling": ".fitting.many",
     "load": ".results.fit",
 }
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, formulas, interfaces, publish, race, robust, tables
+from . import descent, exact, formulas, interfaces, many, publish, race, robust, tables
 
 GROUPS = {
     group.__name__: group
@@ -18,6 +18,8 @@ GROUPS = {
         tables.categoricals,
         formulas.formulas,
         robust.robust_errors,
+        many.groups,
+        many.windows,
         interfaces.sparse,
         interfaces.sources,
         interfaces.features_and_gifs,

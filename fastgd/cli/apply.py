@@ -16,7 +16,7 @@ from ..results.fit import Fit, load, with_encoder
 from ..support.names import matching
 from .arguments import dialect_of
 from .faults import Job, listing_all_faults
-from .output import as_spreadsheet_text, refuse_to_overwrite, show, show_left_out, write_csv
+from .output import as_spreadsheet_text, number_column, refuse_to_overwrite, show, show_left_out, write_csv
 from .passes import Passes, at_place, require_read
 from .reading.chunk import Chunk
 from .reading.source import Source
@@ -68,11 +68,6 @@ def _renamed(table: pl.DataFrame, columns: dict[str, str]) -> pl.DataFrame:
     return pl.DataFrame({name: table[found] for name, found in columns.items()})
 
 
-def _number_column(name: str, values: np.ndarray) -> pl.Series:
-    column = pl.Series(name, values)
-    return column.cast(pl.String).replace("NaN", "nan") if np.isnan(values).any() else column
-
-
 def run_predict(flags: argparse.Namespace) -> None:
     model, source = _model(flags), Source(flags.files, dialect_of(flags))
     refuse_to_overwrite([flags.output], [flags.model, *(file.path for file in source.files)])
@@ -98,7 +93,7 @@ def run_predict(flags: argparse.Namespace) -> None:
         except BadRowError as error:
             raise at_place(error, source.place_in(chunk, error.row)) from None
         values = np.column_stack(result if flags.interval else [result])
-        return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(_number_column, names, values.T)])
+        return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(number_column, names, values.T)])
 
     job = Job(source, types, model.record.encoder.drop_missing, keep_empty_rows=True)
     with listing_all_faults(job):

@@ -1,7 +1,9 @@
 """The flags."""
 
 import argparse
+import re
 import shlex
+from datetime import timedelta
 from pathlib import Path
 from typing import NoReturn
 
@@ -17,7 +19,23 @@ _FLAGS_NAMED_OTHERWISE = {
     "fit_intercept": "--no-intercept",
 }
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", " ": WHITESPACE, "space": WHITESPACE, WHITESPACE: WHITESPACE}
-_LISTS = "columns", "drop", "categorical", "absorb", "cluster", "keep", "target"
+_TIME_UNITS = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_FOR_WINDOWS = "on", "min_rows"
+_FOR_MANY = "stderr", "output"
+_FOR_ANY_FIT = (
+    "command",
+    "files",
+    "target",
+    "formula",
+    "columns",
+    "drop",
+    "weights",
+    "missing",
+    "ridge",
+    "fit_intercept",
+)
+_READING = "delimiter", "decimal", "thousands", "na", "encoding", "skip", "header"
+_LISTS = "columns", "drop", "categorical", "absorb", "cluster", "by", "keep", "target"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,6 +72,16 @@ def count(text: str) -> int:
 
 def rate(text: str) -> float | str:
     return text if text == "auto" else float(text)
+
+
+def window(text: str) -> int | timedelta | str:
+    if text == "all" or text.isdecimal():
+        return text if text == "all" else int(text)
+    if length := re.fullmatch(rf"(\d{{1,8}})({'|'.join(_TIME_UNITS)})", text):
+        return timedelta(**{_TIME_UNITS[length[2]]: int(length[1])})
+    raise argparse.ArgumentTypeError(
+        f"must be rows (252), a time in {', '.join(_TIME_UNITS)} (30d), or all, not {text!r}"
+    )
 
 
 def numbers(text: str) -> list[float]:
@@ -117,6 +145,14 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--lags", type=count, metavar="N", help="for --cov HAC")
     add("--cluster", nargs="+", action="extend", metavar="COL", help="cluster by one or two columns")
 
+    add = parser.add_argument_group("many fits, written as CSV").add_argument
+    add("--by", nargs="+", action="extend", metavar="COL", help="a fit for each group")
+    add("--window", type=window, metavar="N", help="a fit for each row, of N rows, a time such as 30d, or all so far")
+    add("--on", nargs=1, metavar="COL", help="the numbers or dates that order the rows of windows")
+    add("--min-rows", type=int, metavar="N", help="a window of fewer rows gives nan")
+    add("--stderr", action="store_true", help="add standard errors")
+    add("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
+
     add = parser.add_argument_group("descent (with --method gd)").add_argument
     add("--engine", choices=ENGINES)
     add("--lr", type=rate, help="a rate (default: 0.01), or auto")
@@ -154,6 +190,20 @@ def _require_files(parser: argparse.ArgumentParser, flags: argparse.Namespace) -
     parser.error("the following arguments are required: FILE")
 
 
+def _require_one_kind(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
+    """Of fit: one, or one for each group, or one for each window."""
+    for name, value in vars(flags).items():
+        if value == parser.get_default(name) or name in (*_FOR_ANY_FIT, *_READING, "by", "window"):
+            continue
+        flag, is_many = as_flag(Option(name)), flags.by or flags.window is not None
+        if name in _FOR_WINDOWS and flags.window is None:
+            parser.error(f"{flag} goes with --window")
+        if name in _FOR_MANY and not is_many:
+            parser.error(f"{flag} goes with --by or --window")
+        if name not in _FOR_WINDOWS + _FOR_MANY and is_many:
+            parser.error(f"{flag} is not built for --by and --window")
+
+
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = _Parser(prog="fastgd", description="Linear least squares on tables.")
     parser.add_argument("--version", action="version", version=f"fastgd {__version__}")
@@ -185,4 +235,6 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     flags = parser.parse_args(argv)
     if flags.command != "summary":
         _require_files(commands.choices[flags.command], flags)
+    if flags.command == "fit":
+        _require_one_kind(fit, flags)
     return flags

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import sys
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from .arguments import dialect_of
 from .output import refuse_to_overwrite, show, show_left_out
 from .passes import Passes
 from .reading.source import Source
-from .roles import Roles
+from .roles import Roles, label_columns, names_in
 
 
 def _roles(source: Source, flags: argparse.Namespace) -> Roles:
@@ -22,8 +23,8 @@ def _roles(source: Source, flags: argparse.Namespace) -> Roles:
     chosen, dropped = source.listed(flags.columns), source.listed(flags.drop)
     weights = source.find([flags.weights])[0] if flags.weights else None
     absorbed = source.listed(flags.absorb)
-    categorical, clusters = source.listed(flags.categorical), source.listed(flags.cluster or [])
-    dropped += [name for name in clusters if name not in categorical + absorbed]
+    categorical, labels = source.listed(flags.categorical), label_columns(source, flags)
+    dropped += [name for name in names_in(labels) if name not in categorical + absorbed]
     others = [name for name in source.columns if name not in (weights, *dropped, *absorbed)]
     if not others:
         raise ValueError("--drop leaves no columns")
@@ -32,12 +33,13 @@ def _roles(source: Source, flags: argparse.Namespace) -> Roles:
     if not inputs:
         unused = [f"; {name!r} is {why}, unless --columns {name} lists it" for name, why in source.not_inputs.items()]
         raise ValueError(f"No column is left as an input beside the target {target!r}{''.join(unused)}")
-    return Roles(inputs, target, weights, categorical, absorbed, clusters)
+    return Roles(inputs, target, weights, categorical, absorbed, labels)
 
 
 def _types(source: Source, roles: Roles) -> dict[str, pl.DataType]:
     types = {name: source.types[name] for name in roles.columns}
-    for name in roles.coded + roles.clusters:
+    sets = [name for name in roles.labelling if name not in roles.labels.get("on", ())]
+    for name in roles.coded + sets:
         if source.is_text and types.get(name) in (pl.Float64, pl.Int128):
             types[name] = pl.String()  # as numbers, long codes would be rounded together
     for name in filter(None, (roles.target, roles.weights, *roles.as_numbers)):
@@ -51,11 +53,16 @@ def run_fit(flags: argparse.Namespace) -> None:
         raise ValueError("--gif animates a descent. Add --method gd")
     source = Source(flags.files, dialect_of(flags))
     outputs = flags.save, flags.plot, flags.gif
-    refuse_to_overwrite(outputs, [file.path for file in source.files])
+    refuse_to_overwrite([*outputs, flags.output], [file.path for file in source.files])
     roles = _roles(source, flags)
     passes = Passes(source, _types(source, roles))
-    from . import fitting  # Numba is imported while the first blocks are parsed
+    from . import fitting, many  # Numba is imported while the first blocks are parsed
 
+    if flags.by or flags.window is not None:
+        many.fit_many(source, passes, roles, flags)
+        for note in source.left_out(roles.columns):
+            print(f"fastgd: left out {note}", file=sys.stderr)
+        return
     with contextlib.ExitStack() as stack:  # no output is replaced unless all succeed
         model, picture, gif = (path and stack.enter_context(replacing(path)) for path in outputs)
         result, passes = fitting.fit_files(source, passes, roles, flags)

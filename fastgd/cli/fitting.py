@@ -60,24 +60,30 @@ def _require_clear_roles(source: Source, job: Job, roles: Roles, flags: argparse
         raise error
 
 
-def _data(table: pl.DataFrame, roles: Roles) -> Data:
-    return Data(table, roles.target, roles.weights, {"cluster": roles.clusters} if roles.clusters else {})
+def checked_job(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> Job:
+    job = _job(source, passes, roles, flags)
+    _require_clear_roles(source, job, roles, flags)
+    return job
 
 
-def _chunks(passes: Passes, roles: Roles) -> Iterator[Data]:
+def as_data(table: pl.DataFrame, roles: Roles) -> Data:
+    return Data(table, roles.target, roles.weights, roles.labels)
+
+
+def chunks_of(passes: Passes, roles: Roles) -> Iterator[Data]:
     with progress_bar(None, "row") as report:
         for table in passes:
-            yield _data(table, roles)
+            yield as_data(table, roles)
             report(len(table))
 
 
 def _levels(passes: Passes, roles: Roles, recipe: Recipe) -> dict[str, list[Any]]:
-    if not needs_survey(recipe, _data(passes.empty(), roles)):
+    if not needs_survey(recipe, as_data(passes.empty(), roles)):
         return {}
-    return all_levels(survey(recipe, chunk) for chunk in _chunks(passes, roles))
+    return all_levels(survey(recipe, chunk) for chunk in chunks_of(passes, roles))
 
 
-def _options(roles: Roles, flags: argparse.Namespace) -> Options:
+def options_of(roles: Roles, flags: argparse.Namespace) -> Options:
     features = None if flags.degree is None else Polynomial(flags.degree)
     return checked_options(
         vars(flags)
@@ -108,20 +114,19 @@ def _surveyed(source: Source, passes: Passes, roles: Roles, recipe: Recipe) -> t
     if not roles.formula:
         passes, levels = _with_codes_as_numbers(source, passes, _levels(passes, roles, recipe))
         return passes, recipe.with_levels(levels)
-    recipe = learn(recipe._replace(formula=roles.formula), passes, lambda table: _data(table, roles))
+    recipe = learn(recipe._replace(formula=roles.formula), passes, lambda table: as_data(table, roles))
     assert recipe.formula
     found = {name: values for name, values in recipe.formula.levels.items() if name in passes.types}
     retyped, levels = _with_codes_as_numbers(source, passes, found)
     if retyped is passes:
         return passes, recipe
     renumbered = replace(recipe.formula, levels={**recipe.formula.levels, **levels}, cells={})
-    return retyped, learn(recipe._replace(formula=renumbered), retyped, lambda table: _data(table, roles))
+    return retyped, learn(recipe._replace(formula=renumbered), retyped, lambda table: as_data(table, roles))
 
 
 def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Namespace) -> tuple[Fit, Passes]:
     """The fit, and the passes that give the columns as it reads them."""
-    options, job = _options(roles, flags), _job(source, passes, roles, flags)
-    _require_clear_roles(source, job, roles, flags)
+    options, job = options_of(roles, flags), checked_job(source, passes, roles, flags)
     # A table with about as many columns as rows is no larger than its factor.
     most_held = (
         max(HELD_BYTES, 2 * 8 * (len(roles.inputs) * (flags.degree or 1)) ** 2) if options.can_stream else math.inf
@@ -131,10 +136,10 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
         passes, recipe = _surveyed(source, passes, roles, options.recipe)
         with passes.locating_errors():
             if passes.hold(most_held):
-                data = _data(passes.table(), roles)
+                data = as_data(passes.table(), roles)
                 return fit_with(options._replace(recipe=recipe), data), passes
             return fit_chunks(
-                lambda: _chunks(passes, roles), recipe, options.model, options.method, options.robust
+                lambda: chunks_of(passes, roles), recipe, options.model, options.method, options.robust
             ), passes
 
 

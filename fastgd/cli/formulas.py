@@ -16,7 +16,7 @@ from ..inputs.recipe import Recipe
 from ..sources.survey import with_formula_learnt
 from .passes import Passes
 from .reading.source import Source
-from .roles import Roles
+from .roles import Roles, label_columns, names_in
 
 
 def _coded_columns(formula: Formula) -> list[str]:
@@ -32,8 +32,8 @@ def formula_roles(source: Source, flags: argparse.Namespace) -> Roles:
             raise ValueError(f"--{flag} does not go with --formula")
     weights = source.find([flags.weights]) if flags.weights else []
     categorical, absorbed = source.listed(flags.categorical), source.listed(flags.absorb)
-    clusters, dropped = source.listed(flags.cluster or []), source.listed(flags.drop)
-    taken = {*weights, *clusters} - set(categorical) | set(dropped)
+    labels, dropped = label_columns(source, flags), source.listed(flags.drop)
+    taken = {*weights, *names_in(labels)} - set(categorical) | set(dropped)
     formula = with_columns(Formula(flags.formula, tuple(absorbed)), source.columns, taken)
     columns = source.find(formula.columns)
     if both := set(columns) & set(dropped):
@@ -44,7 +44,7 @@ def formula_roles(source: Source, flags: argparse.Namespace) -> Roles:
         name for name, found in zip(formula.columns, columns, strict=True) if source.types[found] == pl.String
     )
     numeric = source.find(replace(formula, categorical=(*categorical, *texts)).numeric_columns)
-    return Roles(columns, None, next(iter(weights), None), categorical, absorbed, clusters, formula, coded, numeric)
+    return Roles(columns, None, next(iter(weights), None), categorical, absorbed, labels, formula, coded, numeric)
 
 
 def learn(recipe: Recipe, passes: Passes, as_data: Callable[[pl.DataFrame], Data]) -> Recipe:

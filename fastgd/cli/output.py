@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..errors import spelled
@@ -48,6 +49,11 @@ def as_spreadsheet_text(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String).replace("", None)  # or it would be written in quotes
     is_formula = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
     return ("'" + text).zip_with(is_formula, text).alias(cells.name) if is_formula.any() else text
+
+
+def number_column(name: str, values: np.ndarray) -> pl.Series:
+    column = pl.Series(name, values)
+    return column.cast(pl.String).replace("NaN", "nan") if np.isnan(values).any() else column
 
 
 def write_csv(names: list[str], tables: Iterable[pl.DataFrame], path: Path | None) -> None:

@@ -1,10 +1,23 @@
 """What the columns of the files stand for in a fit."""
 
-from collections.abc import Sequence
+import argparse
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+from .reading.source import Source
 
 if TYPE_CHECKING:
     from ..inputs.formula.model import Formula
+
+LABELLING = "cluster", "by", "on"
+
+
+def label_columns(source: Source, flags: argparse.Namespace) -> dict[str, list[str]]:
+    return {option: source.listed(items) for option in LABELLING if (items := getattr(flags, option))}
+
+
+def names_in(labels: Mapping[str, list[str]]) -> list[str]:
+    return list(dict.fromkeys(name for names in labels.values() for name in names))
 
 
 class Roles(NamedTuple):
@@ -15,7 +28,7 @@ class Roles(NamedTuple):
     weights: str | None
     categorical: list[str]
     absorbed: list[str]
-    clusters: list[str]
+    labels: Mapping[str, list[str]]  # the columns of each option that labels rows
     formula: "Formula | None" = None
     as_levels: Sequence[str] = ()
     as_numbers: Sequence[str] = ()
@@ -25,5 +38,9 @@ class Roles(NamedTuple):
         return [*self.categorical, *self.absorbed, *self.as_levels]
 
     @property
+    def labelling(self) -> list[str]:
+        return names_in(self.labels)
+
+    @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.inputs, *filter(None, [self.target, self.weights]), *self.clusters]))
+        return list(dict.fromkeys([*self.inputs, *filter(None, [self.target, self.weights]), *self.labelling]))

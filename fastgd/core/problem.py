@@ -22,6 +22,17 @@ class Labels(NamedTuple):
     levels: list[Any]
 
 
+def paired(first: np.ndarray, second: np.ndarray, n_second: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's place among the sorted pairs of codes that occur; and the first and the second code of those."""
+    keys = first.astype(np.int64) * n_second + second
+    if keys.max(initial=0) > 4 * len(keys):
+        pairs, codes = np.unique(keys, return_inverse=True)
+    else:
+        is_used = np.bincount(keys) > 0
+        pairs, codes = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
+    return codes.astype(np.int32), *np.divmod(pairs, n_second)
+
+
 class Problem:
     """X, the targets y (N × k) and optional weights. `width` counts the columns of [1 | X | y].
 

@@ -6,9 +6,9 @@ import numpy as np
 import scipy  # its submodules load on first use
 
 from ..kernels.inverse import invert_upper
+from ..kernels.triangular import SIGNIFICANT
 from .summary import column_norms, fold
 
-_SIGNIFICANT = 4  # a dependency coefficient counts from this many times its uncertainty
 _CANCELLING = 100
 _MOST_COLUMNS_WITHOUT_LAPACK = 100
 
@@ -32,7 +32,7 @@ class Basis:
 
         inverse = _solve(r[:rank, :rank], np.eye(rank))
         dependency = _solve(r[:rank, :rank], r[:rank, rank:])
-        slack = _SIGNIFICANT * np.hypot(1, column_norms(dependency))
+        slack = SIGNIFICANT * np.hypot(1, column_norms(dependency))
         involved = np.abs(dependency) > np.outer(column_norms(inverse, axis=1), slack)
         # In the caller's units a noise coefficient can be huge, so clear those that the data do not need.
         harmless = column_norms(r[:rank, :rank] @ np.where(involved, 0.0, dependency)) <= slack * np.sqrt(rank)

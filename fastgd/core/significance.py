@@ -10,14 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..kernels.triangular import EPS
+from ..kernels.triangular import EPS, LARGE_SHARE
 from .rank import Basis
 from .summary import Moments, Summary, column_norms
 
-_UNLIKELY, _FAR_BEYOND_CHANCE = 1e-4, 1e-9  # p values
-# Rounding is largest in the rows that hold the largest numbers. So are the errors of skewed data, which
-# makes the two agree far more often than a p value says. They seldom agree on this share of the residual.
-_LARGE_SHARE = 0.5
+UNLIKELY, FAR_BEYOND_CHANCE = 1e-4, 1e-9  # p values
 
 
 class Noise(NamedTuple):
@@ -66,7 +63,7 @@ def is_signal(share: Any, n_directions: int, dof: int, *, beyond_one_rounding: b
     if not 0 < n_directions < dof:
         return np.zeros_like(share, dtype=bool)
     chance = scipy.special.betainc((dof - n_directions) / 2, n_directions / 2, np.clip(1 - share, 0, 1))
-    return chance < _UNLIKELY if beyond_one_rounding else (chance < _FAR_BEYOND_CHANCE) & (share > _LARGE_SHARE)
+    return chance < UNLIKELY if beyond_one_rounding else (chance < FAR_BEYOND_CHANCE) & (share > LARGE_SHARE)
 
 
 def _directions(basis: Basis, left: np.ndarray, noise: np.ndarray, free: np.ndarray) -> np.ndarray:

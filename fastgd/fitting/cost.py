@@ -32,7 +32,7 @@ def cost(
     array([0. , 0.5])
     """
     options = checked_options(locals())
-    model, (encoder, problem, _, _) = options.model, read_all(options.recipe, Data(X, y, sample_weight))
+    model, (encoder, problem, *_) = options.model, read_all(options.recipe, Data(X, y, sample_weight))
     problem = problem.expanded()
     theta = checks.real_array(theta, "theta")
     size, k = 1 + problem.n_features, problem.y.shape[1]

@@ -109,7 +109,7 @@ def fit(
 
 
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:
-    encoder, problem, _, audit = read_all(options.recipe, data)
+    encoder, problem, _, audit, _ = read_all(options.recipe, data)
     if options.descent:
         solution, divergence = solve_by_descent(problem.expanded(), options.model, options.descent)
         solution = with_constant_judged(solution, problem, options.model)
@@ -147,7 +147,7 @@ def fit_with(options: Options, data: Data) -> Fit:
 
 def fit_to_resume(options: Options, data: Data) -> Fit:
     """A fit with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
-    encoder, problem, _, audit = read_all(options.recipe, data)
+    encoder, problem, _, audit, _ = read_all(options.recipe, data)
     with showing(options.progress):
         solution = solve(problem, options.model, options.method, limit=RESUME_LIMIT)
     return Fit(Record.of(solution, options.model, encoder, audit))

@@ -9,6 +9,8 @@ import numpy as np
 from ..kernels.codes import mark_first_rows, recode
 from .levels import LevelList, all_plain, in_order
 
+_SMALL_RANGE = 2**17
+
 
 class Keyed(NamedTuple):
     """A column as whole numbers of a small range, which are equal where its values are.
@@ -24,6 +26,24 @@ class Keyed(NamedTuple):
     is_ordered: bool = False
     bounds: tuple[int, int] | None = None  # the least and greatest key, if they are known
     argsort_at: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+def whole_numbers(cells: np.ndarray, absent: np.ndarray | None = None) -> Keyed | None:
+    """They are their own keys, unless their range is wider than the column is long."""
+    least, greatest = int(cells.min()), int(cells.max())
+    if greatest - least > max(len(cells), _SMALL_RANGE) or greatest > np.iinfo(np.int64).max:
+        return None
+    keys = cells.view(np.int64) if cells.dtype == np.uint64 else cells
+    return Keyed(keys, lambda rows: keys[rows].tolist(), absent, is_ordered=True, bounds=(least, greatest))
+
+
+def _sorting_order(values: list[Any]) -> list[int] | None:
+    """None if they are sorted. Values that cannot be compared go as levels do: numbers, and then by their text."""
+    try:
+        return None if values == sorted(values) else sorted(range(len(values)), key=values.__getitem__)
+    except TypeError:
+        levels = all_plain(values)
+        return sorted(range(len(values)), key=lambda i: (isinstance(levels[i], str), levels[i]))
 
 
 class Distinct:
@@ -62,6 +82,17 @@ class Distinct:
             values, codes[order] = np.array(values, object)[order].tolist(), codes.copy()
         self._own = LevelList(values), codes
         return self._own[0]
+
+    def sorted_codes(self) -> tuple[np.ndarray, list[Any]]:
+        """Each cell's place among the sorted values, and those values, in their own types."""
+        values, codes = self.values, np.arange(len(self.values), dtype=np.int32)
+        if self._argsort_at and values and not self._is_ordered:
+            order = self._argsort_at(self.first_rows).tolist()
+        else:
+            order = _sorting_order(values)
+        if order:
+            values, codes[order] = list(map(values.__getitem__, order)), codes.copy()
+        return self.spread(codes, np.empty(self.n_cells, np.int32)), values
 
     def by_first_row(self) -> dict[Any, int]:
         """The first row of each plain value, in the order of those rows."""

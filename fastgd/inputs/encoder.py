@@ -1,6 +1,7 @@
 """What a fit remembers of its input, so that new input is read the same way."""
 
 import itertools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.design import Design, Term
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 Levels = dict[str, list[Any]]
 
 
-def _unique(names: list[str]) -> list[str]:
-    """The names, with a number after each repeat. The intercept's name counts as taken."""
-    used = {"(intercept)"}
+def unique_names(names: list[str], reserved: Iterable[str] = ("(intercept)",)) -> list[str]:
+    """The names, with a number after each repeat."""
+    used = set(reserved)
     taken, result = used.union(names), []
     for name in names:
         if name in used:
@@ -118,7 +119,7 @@ class Encoder(NamedTuple):
     def feature_names(self) -> list[str]:
         names = self._names_of(self.ordered_columns())
         n_mapped = len(names) - self._n_plain()
-        return _unique(self.features.names(names[:n_mapped]) + names[n_mapped:] if self.features else names)
+        return unique_names(self.features.names(names[:n_mapped]) + names[n_mapped:] if self.features else names)
 
     def indicators_of(self, column: str) -> range:
         """Where a categorical column's slopes stand among the features."""

@@ -10,9 +10,11 @@ from ..core.design import library_of
 from ..support.checks import real_array
 from ..support.names import matching
 from .beside import require_same_index
-from .distinct import Distinct, Keyed
+from .distinct import Distinct, Keyed, whole_numbers
 from .foreign import is_table
 from .named import NamedColumns
+
+_FEW_CELLS = 100  # up to which Python's own hashing is faster than NumPy
 
 
 def _is_cell(value: Any) -> bool:
@@ -25,6 +27,16 @@ def _is_absent(cell: Any) -> bool:
     """NaN and NaT differ from themselves, and pandas' NA does not know."""
     same = cell == cell
     return cell is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def _as_objects(cells: np.ndarray) -> list[Any]:
+    """In nanoseconds, dates would turn into integers."""
+    return (cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells).tolist()
+
+
+def _by_sorting(cells: np.ndarray) -> Keyed:
+    absent, keys = cells != cells, np.unique(cells, return_inverse=True)[1]
+    return Keyed(keys, lambda rows: _as_objects(cells[rows]), absent if absent.any() else None, is_ordered=True)
 
 
 class _Cells:
@@ -44,10 +56,15 @@ class _Cells:
             cells = np.fromiter((None if _is_absent(cell) else cell for cell in cells), object, self.n_rows)
         return real_array(cells, f"Column {name!r}")
 
+    def cells(self, name: str) -> np.ndarray:
+        return np.asarray(self._cells)
+
     def _keyed(self) -> Keyed:
         cells = self._cells
-        if isinstance(cells, np.ndarray):  # in nanoseconds, dates would turn into integers
-            cells = (cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells).tolist()
+        if isinstance(cells, np.ndarray):
+            if cells.dtype.kind in "iufmM" and len(cells) > _FEW_CELLS:
+                return (cells.dtype.kind in "iu" and whole_numbers(cells)) or _by_sorting(cells)
+            cells = _as_objects(cells)
         places = dict(zip(dict.fromkeys(cells), itertools.count()))
         keys = np.fromiter(map(places.__getitem__, cells), np.int32, self.n_rows)
         absent = np.fromiter(map(_is_absent, places), bool, len(places))
@@ -108,6 +125,9 @@ class DictColumns:
 
     def numbers(self, name: str) -> np.ndarray:
         return self._columns[name].numbers(name)
+
+    def cells(self, name: str) -> np.ndarray:
+        return self._columns[name].cells(name)
 
     def distinct(self, name: str, skipped: np.ndarray | None) -> Distinct:
         return self._columns[name].distinct(name, skipped)

@@ -7,9 +7,8 @@ import narwhals as nw
 import numpy as np
 
 from ..support.checks import real_array
-from .distinct import Keyed
+from .distinct import Keyed, whole_numbers
 
-_SMALL_RANGE = 2**17
 WIDER_THAN_NUMPY = nw.Int128, nw.UInt128
 
 
@@ -33,7 +32,6 @@ def _gaps(series: nw.Series[Any]) -> np.ndarray | None:
 
 
 def _whole_numbers(series: nw.Series[Any]) -> Keyed | None:
-    """They are their own keys, unless their range is wider than the column is long."""
     cells = series.to_numpy() if series.implementation.is_pandas() else None
     absent = None if cells is not None and cells.dtype.kind in "iub" else _gaps(series)
     if absent is not None:
@@ -42,11 +40,7 @@ def _whole_numbers(series: nw.Series[Any]) -> Keyed | None:
     if series.dtype == nw.Boolean:
         bits = real_array(cells.astype(bool, copy=False), "X")
         return Keyed(bits, lambda rows: bits[rows].astype(bool).tolist(), absent, is_ordered=True, bounds=(0, 1))
-    least, greatest = int(cells.min()), int(cells.max())
-    if greatest - least > max(len(cells), _SMALL_RANGE) or greatest > np.iinfo(np.int64).max:
-        return None
-    keys = cells.view(np.int64) if cells.dtype == np.uint64 else cells
-    return Keyed(keys, lambda rows: keys[rows].tolist(), absent, is_ordered=True, bounds=(least, greatest))
+    return whole_numbers(cells, absent)
 
 
 def _from_arrow(column: Any) -> Keyed:

@@ -26,8 +26,7 @@ class LabelColumn(NamedTuple):
         column = self.source.distinct(self.name, skipped)
         if len(column.gaps):
             raise MissingValuesError(self.name, len(column.gaps), column.gaps[0])
-        levels = column.levels()
-        return Labels(self.name, column.spread(column.codes_among(levels), np.empty(column.n_cells, np.int32)), levels)
+        return Labels(self.name, *column.sorted_codes())
 
 
 def _vectors(value: Any, n_rows: int) -> list[Any]:

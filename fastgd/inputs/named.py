@@ -25,6 +25,9 @@ class NamedColumns(Protocol):
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN where it has no value."""
 
+    def cells(self, name: str) -> np.ndarray:
+        """A column in the NumPy dtype that is nearest to its own."""
+
     def distinct(self, name: str, skipped: np.ndarray | None) -> Distinct:
         """A categorical column."""
 

@@ -26,6 +26,14 @@ class NewRows(NamedTuple):
     skipped: np.ndarray | None
     is_single: bool
 
+    def shaped(self, values: np.ndarray, flat: bool) -> Any:
+        """Values for the rows of the design, in the shape that the caller's X and y call for."""
+        if self.skipped is not None:
+            values, known = np.full((len(self.skipped), values.shape[1]), np.nan), values
+            values[~self.skipped] = known
+        values = values[:, 0] if flat else values
+        return values[0] if self.is_single else values
+
 
 def _is_one_row(encoder: Encoder, table: Any) -> bool:
     """Whether a table is a series that stands for a row, not a column."""

@@ -42,12 +42,16 @@ class Data(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """A problem, which may be empty; which of the caller's rows it leaves out; and what is yet to be judged."""
+    """A problem, which may be empty; which of the caller's rows it leaves out; and what is yet to be judged.
+
+    `label_columns` are those of each option, with the skipped rows too.
+    """
 
     encoder: Encoder
     problem: Problem
     skipped: np.ndarray | None
     audit: Audit
+    label_columns: Mapping[str, list[Any]] = {}
 
 
 def in_memory(*values: Any) -> tuple[Any, ...]:
@@ -87,9 +91,8 @@ def _with_skipped(rows: Rows, inputs: AnyInputs, drop_missing: bool, categorical
         for column in itertools.chain(*rows.labels.values()):
             skipped |= column.incomplete()
     n_dropped = 0 if skipped is None else int(np.count_nonzero(skipped))
-    if rows.weights is not None and (
-        rows.labels or inputs.has_levels(categorical)
-    ):  # weightless rows must not bring levels
+    # Weightless rows must not bring levels.
+    if rows.weights is not None and (rows.labels or inputs.has_levels(categorical)):
         skipped = rows.weights == 0 if skipped is None else skipped | (rows.weights == 0)
     return rows._replace(skipped=skipped, n_dropped=n_dropped) if skipped is not None and skipped.any() else rows
 
@@ -168,9 +171,12 @@ def _encode(encoder: Encoder, inputs: AnyInputs, rows: Rows, texts: Mapping[str,
         audit = Audit(inputs.n_rows, rows.n_dropped, inputs.suspects(encoder, rows, row), texts=texts)
     else:
         audit = rows.audit_of_none(inputs.gap_counts()) if rows.n_dropped else Audit(inputs.n_rows)
-    labels = {option: [column.labels(rows.skipped) for column in columns] for option, columns in rows.labels.items()}
+    sorting = {option: columns for option, columns in rows.labels.items() if option != "on"}  # which only orders rows
+    labels = {option: [column.labels(rows.skipped) for column in columns] for option, columns in sorting.items()}
     problem = Problem(design, rows.kept(rows.y), None if rows.weights is None else rows.kept(rows.weights), labels)
-    return Encoded(encoder, problem, rows.skipped, audit._replace(log_weights=sum_of_logs(problem.weights)))
+    return Encoded(
+        encoder, problem, rows.skipped, audit._replace(log_weights=sum_of_logs(problem.weights)), rows.labels
+    )
 
 
 def encode(encoder: Encoder, data: Data) -> Encoded:

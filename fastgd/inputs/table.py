@@ -76,6 +76,9 @@ class Table:
             self._numbers[name] = self._as_numbers(name)
         return self._numbers[name]
 
+    def cells(self, name: str) -> np.ndarray:
+        return self[name].to_numpy()
+
     def distinct(self, name: str, skipped: np.ndarray | None = None) -> Distinct:
         """A categorical column. It is kept, as learning its levels is followed by encoding it."""
         if name not in self._distinct or self._distinct[name][0] is not skipped:

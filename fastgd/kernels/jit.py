@@ -183,9 +183,21 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, fastmath=False, **_HELPER_OPTIONS))
 
 
+def inlined_helper(function: Function) -> Function:
+    """A helper that is called for each row or fit. A call would copy every field of its named tuples."""
+    return cast(Function, numba.njit(function, fastmath=False, forceinline=True, **_HELPER_OPTIONS))
+
+
 def reordering_helper(function: Function) -> Function:
     """A helper whose sums may be reordered and fused, so that they vectorise. NaN still propagates."""
     return cast(Function, numba.njit(function, **_HELPER_OPTIONS, **_REORDERING))
+
+
+def by_type(choose: Callable[..., Callable[..., Any]]) -> Any:
+    """A helper with several bodies. `choose` takes the Numba types of the arguments, and returns one of them."""
+    options: Any = _HELPER_OPTIONS | {"fastmath": False, "forceinline": True}
+    numba.extending.overload(choose, jit_options=options, strict=False)(choose)
+    return choose
 
 
 def interpreted(module: ModuleType) -> SimpleNamespace:

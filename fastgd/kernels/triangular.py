@@ -14,6 +14,12 @@ from .vectors import add_multiple, dot
 
 EPS = float(np.finfo(np.float64).eps)
 DERIVED = np.nextafter(EPS, 0)  # the precision that marks a column computed in float64 from the others
+# The rank rule's margins, for one fit and for many.
+SIGNIFICANT = 4  # a dependency coefficient counts from this many times its uncertainty
+ESTIMABLE = 100  # how many times its rounding a row may stray from the columns' dependencies
+# Rounding is largest in the rows that hold the largest numbers. So are the errors of skewed data, which
+# makes the two agree far more often than a p value says. They seldom agree on this share of the residual.
+LARGE_SHARE = 0.5
 _POWER_STEPS = 3
 _GOLDEN = 0.6180339887
 

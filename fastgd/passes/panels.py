@@ -20,7 +20,7 @@ _PANEL_FLOATS = 2**21
 _LEAST_BLOCK_ROWS = 512
 
 
-def _described(parts: Sequence[np.ndarray], width: int, weights: np.ndarray | None) -> np.ndarray:
+def described(parts: Sequence[np.ndarray], width: int, weights: np.ndarray | None) -> np.ndarray:
     """The records of these arrays' columns, and then of the weights."""
     columns = np.empty(width, COLUMN)
     first = 0
@@ -76,7 +76,7 @@ class Panels:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         parts = problem.design.parts
-        self._columns = None if parts is None else _described([*parts, problem.y], problem.width, problem.weights)
+        self._columns = None if parts is None else described([*parts, problem.y], problem.width, problem.weights)
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[np.ndarray, int, int]]:
         """Described columns and the range of their rows to read. Each is valid only while this iterator rests on it.
@@ -90,7 +90,7 @@ class Panels:
         for first, last in problem.design.ranges(start, stop, least=_LEAST_BLOCK_ROWS):
             block = problem.design.rows(first, last)
             weights = None if problem.weights is None else problem.weights[first:last]
-            yield _described([block, problem.y[first:last]], problem.width, weights), 0, last - first
+            yield described([block, problem.y[first:last]], problem.width, weights), 0, last - first
 
     def sweep(
         self,

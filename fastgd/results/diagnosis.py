@@ -33,7 +33,7 @@ def diagnose(fit: "Fit", X: Any, y: Any, sample_weight: Any = None) -> Diagnosis
     if fit.no_inference or not (fit.dof and fit.rank):
         raise ValueError(Message("This fit has no diagnosis: ", fit.no_inference or "it has no parameters"))
     record, solution = fit.record, fit.record.solution
-    _, problem, skipped, _ = encode(record.encoder, Data(X, y, sample_weight))
+    _, problem, skipped, *_ = encode(record.encoder, Data(X, y, sample_weight))
     problem.require_rows(len(solution.residual))
     problem.require_valid()
     weights = np.ones(problem.n_rows) if problem.weights is None else problem.weight_vector()

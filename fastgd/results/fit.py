@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping
 from functools import cached_property, partial
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from . import overall
 from .covariance import Covariance
 from .diagnosis import Diagnosis, diagnose
 from .effects import Effects
-from .frames import frame_of
+from .frames import frame_of, read_only
 from .geometry import NO_INTERVALS, Geometry, NetGeometry
 from .inference import Inference
 from .predictor import Predictor, explained, mean_square
@@ -37,12 +36,6 @@ class Interval(NamedTuple):
     mean: Any
     lower: Any
     upper: Any
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 def _carriers_of_constant(encoder: Encoder, model: Model) -> range:
@@ -98,7 +91,7 @@ class Fit:
 
     def _per_target(self, values: np.ndarray) -> Any:
         values = values[..., 0] if self._encoder.flat else values
-        return _read_only(values) if values.ndim else float(values)
+        return read_only(values) if values.ndim else float(values)
 
     def _like_theta(self, values: np.ndarray) -> np.ndarray:
         return self._per_target(values if self._model.intercept else values[..., 1:, :])
@@ -150,15 +143,19 @@ class Fit:
         """The levels of each one-hot encoded column; the first is the baseline."""
         return {name: tuple(values) for name, values in (self._encoder.levels or {}).items()}
 
-    @cached_property
-    def effects(self) -> Mapping[str, Mapping[Any, Any]]:
+    @property
+    def effects(self) -> dict[str, Mapping[Any, Any]]:
         """Absorbed column → level → value; NaN for a level of no weight. The first column carries the constant."""
+        return dict(self._effects)
+
+    @cached_property
+    def _effects(self) -> dict[str, Effects]:
         effects = {}
         if absorbed := self._absorbed:
             columns = (self._encoder.absorbed or {}).items()
             for (name, levels), values, weights in zip(columns, absorbed.effects, absorbed.weights, strict=True):
                 effects[name] = Effects(levels, self._per_target(np.where(weights[:, None] > 0, values, np.nan)))
-        return MappingProxyType(effects)
+        return effects
 
     @property
     def features(self) -> FeatureMap | None:
@@ -197,7 +194,7 @@ class Fit:
     def history(self) -> History | None:
         history = self._solution.history
         return history and History(
-            self._like_theta(history.theta), self._per_target(history.cost), _read_only(history.step)
+            self._like_theta(history.theta), self._per_target(history.cost), read_only(history.step)
         )
 
     # How well it fits
@@ -455,7 +452,7 @@ class Fit:
             raise ValueError(NO_INTERVALS)
         rows = predictor.read(X, sample_weight, unseen)
         mean, half = predictor.mean(rows.design), self.inference.half_width(rows, interval, alpha)
-        return Interval(*(predictor.shaped(values, rows) for values in (mean, mean - half, mean + half)))
+        return Interval(*(rows.shaped(values, self._encoder.flat) for values in (mean, mean - half, mean + half)))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """R² on other data, about their mean. y and the weights may be column names. A formula finds its own y."""

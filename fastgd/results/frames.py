@@ -1,10 +1,18 @@
-"""Columns as a data frame of the caller's library."""
+"""Figures as the caller gets them: read-only arrays, or a data frame of the caller's library."""
 
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 _LIBRARIES = "pandas", "polars", "pyarrow"
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def frame_of(columns: dict[str, Any], library: str = "") -> Any:

@@ -13,9 +13,8 @@ from ..core.significance import Centred, split_by_target
 from ..core.solution import Eliminated
 from ..core.summary import Summary, column_norms
 from ..kernels.inverse import spread_of_parameters
+from ..kernels.triangular import ESTIMABLE
 from . import condition
-
-_ESTIMABLE = 100  # how many times its rounding a row may stray from the columns' dependencies
 
 NO_INTERVALS = (
     "This fit has no intervals: they need the standard errors of all levels, which absorbed columns and "
@@ -149,7 +148,7 @@ class Geometry:
             gap = np.abs(slopes[:, basis.free] - slopes[:, basis.basic] @ basis.dependency)
             noise = basis.noise[basis.free] + basis.noise[basis.basic] @ np.abs(basis.dependency)
             slack = np.outer(column_norms(along, axis=1) + np.abs(at_mean), noise)
-            root[~np.all(gap <= _ESTIMABLE * slack, axis=1)] = np.nan
+            root[~np.all(gap <= ESTIMABLE * slack, axis=1)] = np.nan
         return root
 
     def unit_roots(self, functions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

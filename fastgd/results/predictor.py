@@ -146,14 +146,6 @@ class Predictor:
             _require_finite(prediction, design)
         return prediction
 
-    def shaped(self, values: np.ndarray, rows: NewRows) -> Any:
-        """Values for the rows of the design, in the shape that the caller's X and y call for."""
-        if rows.skipped is not None:
-            values, known = np.full((len(rows.skipped), values.shape[1]), np.nan), values
-            values[~rows.skipped] = known
-        values = values[:, 0] if self.encoder.flat else values
-        return values[0] if rows.is_single else values
-
     @cached_property
     def _numeric(self) -> tuple[list[str], np.ndarray]:
         """The numeric inputs and their slopes, where there is no feature map."""
@@ -195,7 +187,7 @@ class Predictor:
             if (prediction := self._ordinary_row(X)) is not None:
                 return prediction[0] if self.encoder.flat else prediction
         rows = self.read(X, None, unseen)
-        return self.shaped(self.mean(rows.design), rows)
+        return rows.shaped(self.mean(rows.design), self.encoder.flat)
 
     def _encode(self, data: Data) -> Encoded:
         encoded = encode(self.encoder, data)

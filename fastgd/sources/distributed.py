@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +30,8 @@ from .dask_graph import for_each_chunk, merged
 from .survey import all_levels, needs_survey, survey, with_formula_learnt
 from .total import NO_ROWS, Total, require_alike, require_same_rows, total_of
 
+Check = Callable[[Encoder], None]
+
 
 def _total(recipe: Recipe, method: str, extent: bool, chunk: Data) -> Total:
     return total_of(learn_and_encode(recipe, chunk), method, extent)
@@ -43,8 +46,10 @@ class _Part:
     result: Any = None
 
 
-def _part(recipe: Recipe, task: Task, chunk: Data) -> _Part:
-    encoder, problem, _, audit = learn_and_encode(recipe, chunk)
+def _part(recipe: Recipe, check: Check | None, task: Task, chunk: Data) -> _Part:
+    encoder, problem, _, audit, _ = learn_and_encode(recipe, chunk)
+    if check:
+        check(encoder)
     return (
         _Part(audit, encoder, task(problem))
         if problem.n_rows and (problem.weights is None or problem.weights.any())
@@ -60,30 +65,38 @@ def _merged_parts(merge: Merge, first: _Part, later: _Part) -> _Part:
     return _Part(audit, first.encoder, merge(first.result, later.result))
 
 
-class _Passes:
+class Passes:
     """Passes over a collection. The first gives the encoder and the audit."""
 
-    def __init__(self, recipe: Recipe, data: Data) -> None:
-        self._recipe, self._data = recipe, data
-        self.first: _Part | None = None
+    def __init__(self, recipe: Recipe, data: Data, check: Check | None = None) -> None:
+        self._recipe, self._data, self._check = recipe, data, check
+        self._first: _Part | None = None
         self.pieces = Pieces(self._total, recipe.features)
 
     def _total(self, task: Task, merge: Merge) -> Any:
-        parts = for_each_chunk(functools.partial(_part, self._recipe, task), self._data)
+        parts = for_each_chunk(functools.partial(_part, self._recipe, self._check, task), self._data)
         found = merged(functools.partial(_merged_parts, merge), parts)
         found.audit.require_fit_to_learn_from()
         if not found.encoder:
             raise ValueError(NO_ROWS)
-        self.first = self.first or replace(found, result=None)
-        require_same_rows(self.first.audit, found.audit)
+        self._first = self._first or replace(found, result=None)
+        require_same_rows(self.audit, found.audit)
         return found.result
 
+    @property
+    def audit(self) -> Audit:
+        assert self._first
+        return self._first.audit
 
-def _fit_codes(passes: _Passes, model: Model, method: str) -> Record:
-    solution, first = solve_coded(passes.pieces, model, method), passes.first
-    assert first
-    assert first.encoder  # or the pass would have raised
-    return Record.of(solution, model, first.encoder, first.audit)
+    @property
+    def encoder(self) -> Encoder:
+        assert self._first
+        assert self._first.encoder  # or the pass would have raised
+        return self._first.encoder
+
+
+def _fit_codes(passes: Passes, model: Model, method: str) -> Record:
+    return Record.of(solve_coded(passes.pieces, model, method), model, passes.encoder, passes.audit)
 
 
 def _keeps_codes(recipe: Recipe, data: Data, model: Model) -> bool:
@@ -126,6 +139,10 @@ def _with_formula_learnt(recipe: Recipe, data: Data) -> Recipe:
     return with_formula_learnt(recipe, sample, lambda task, merge: merged(merge, for_each_chunk(task, data)))
 
 
+def progress_of_tasks() -> Any:
+    return ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
+
+
 def fit_collection(
     recipe: Recipe, data: Data, model: Model, method: str, descent: DescentOptions | None, robust: Robust | None
 ) -> tuple[Record, Divergence | None]:
@@ -134,14 +151,13 @@ def fit_collection(
         raise ValueError(
             Message(Option("cov", "HAC"), " reads the rows in their order, and Dask does not. compute() them")
         )
-    bar = ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
-    with bar:
+    with progress_of_tasks():
         if recipe.formula:
             recipe = _with_formula_learnt(recipe, data)
         elif not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
             surveys = dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))
             recipe = recipe.with_levels(all_levels(surveys))
-        passes = _Passes(recipe, data)
+        passes = Passes(recipe, data)
         if not descent and _keeps_codes(recipe, data, model):
             record, divergence = _fit_codes(passes, model, method), None
         else:

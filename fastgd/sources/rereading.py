@@ -21,11 +21,11 @@ from .batches import batched
 from .total import NO_ROWS, read_chunk, require_declared_levels, require_same_rows, stream_limit
 
 
-class _Reader:
-    """Reads tables as problems. The first pass learns the encoder and judges the columns."""
+class Reader:
+    """Reads tables as problems. The first pass learns the encoder, which must pass `check`, and judges the columns."""
 
-    def __init__(self, chunks: Callable[[], Iterable[Data]], recipe: Recipe) -> None:
-        self._chunks, self._recipe = chunks, recipe
+    def __init__(self, chunks: Callable[[], Iterable[Data]], recipe: Recipe, check: Callable[[Encoder], None]) -> None:
+        self._chunks, self._recipe, self._check = chunks, recipe, check
         self.encoder: Encoder | None = None
         self.audit = Audit()
         self.has_read_all = False
@@ -33,10 +33,10 @@ class _Reader:
     def problems(self) -> Iterator[Problem]:
         audit = Audit()
         for chunk in self._chunks():
-            learnt, problem, _, found = read_chunk(self._recipe, self.encoder, chunk)
+            learnt, problem, _, found, _ = read_chunk(self._recipe, self.encoder, chunk)
             audit = audit.merge(found)
             if problem.n_rows and (problem.weights is None or problem.weights.any()):
-                require_declared_levels(learnt, self._recipe.declared)
+                self._check(learnt)
                 self.encoder = learnt
                 yield problem
             else:
@@ -50,7 +50,7 @@ class _Reader:
         self.audit, self.has_read_all = audit, True
 
 
-def _solve_batches(read: Callable[[], Iterator[Problem]], reader: _Reader, model: Model, method: str) -> Solution:
+def _solve_batches(read: Callable[[], Iterator[Problem]], reader: Reader, model: Model, method: str) -> Solution:
     batches = read()
     first = next(batches)
     if reader.has_read_all:  # all the rows made one batch, which may be too wide for a d × d factor
@@ -69,7 +69,7 @@ def fit_chunks(
     back to its rows. A bad row is raised before the next table is drawn, and counted from the start of its own.
     The recipe must list all the levels of each categorical column.
     """
-    reader = _Reader(chunks, recipe)
+    reader = Reader(chunks, recipe, lambda encoder: require_declared_levels(encoder, recipe.declared))
     problems = reader.problems()
     first = next(problems)
     assert reader.encoder  # learnt from that chunk

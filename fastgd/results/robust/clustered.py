@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.problem import Labels, Problem
+from ...core.problem import Labels, Problem, paired
 from ...errors import Message, OptionName
 from ...passes.centred import RowSums
 from ...passes.pieces import Pieces
@@ -18,14 +18,8 @@ def _cells(ways: list[Labels]) -> tuple[np.ndarray, list[Labels]]:
     if len(ways) == 1:
         return ways[0].codes, [ways[0]._replace(codes=np.arange(len(ways[0].levels)))]
     first, second = ways
-    keys = first.codes.astype(np.int64) * len(second.levels) + second.codes
-    if len(first.levels) * len(second.levels) > 4 * len(keys):
-        cells, codes = np.unique(keys, return_inverse=True)
-    else:
-        is_used = np.bincount(keys) > 0
-        cells, codes = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
-    of_first, of_second = np.divmod(cells, len(second.levels))
-    return codes.astype(np.int32), [first._replace(codes=of_first), second._replace(codes=of_second)]
+    codes, of_first, of_second = paired(first.codes, second.codes, len(second.levels))
+    return codes, [first._replace(codes=of_first), second._replace(codes=of_second)]
 
 
 def _after(first: Labels, later: Labels) -> Labels:

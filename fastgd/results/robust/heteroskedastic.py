@@ -39,7 +39,7 @@ def _white_rows(piece: PieceInfluence, whitening: Whitening, chosen: np.ndarray)
 
 def _parts(scores: Scores, kind: str, problem: Problem) -> dict[int, _Part]:
     piece, parts = scores.influence.read(problem), {}
-    design = piece.problem.design.expanded()
+    design, no_target = piece.problem.design.expanded(), np.broadcast_to(0.0, (problem.n_rows, 1))
     for whitening in scores.influence.whitenings:
         left, unmeasured = None, np.empty((0, whitening.of_rows.shape[1]))
         if kind in ("HC2", "HC3"):
@@ -53,7 +53,7 @@ def _parts(scores: Scores, kind: str, problem: Problem) -> dict[int, _Part]:
             factors = scores.factors(piece, t)
             weights = np.square(factors if left is None else np.divide(factors, left, out=factors), out=factors)
             try:
-                parts[t] = _Part([summarise(Problem(design, np.empty((len(weights), 0)), weights))], unmeasured)
+                parts[t] = _Part([summarise(Problem(design, no_target, weights))], unmeasured)
             except NoWeightError:
                 parts[t] = _Part([], unmeasured)
     return parts
@@ -72,8 +72,9 @@ def heteroskedastic(scores: Scores, rows: Pieces, kind: str) -> Meat:
     if kind in ("HC2", "HC3"):
         influence.require_leverage(Option("cov", kind))
     parts, covariances = rows.total(functools.partial(_parts, scores, kind), _merged), {}
+    origin = np.append(influence.origin[: influence.size], 0.0)
     for t, whitening in influence.each_target():
-        factors = [summary.about(influence.origin[: influence.size]) for summary in parts[t].summaries]
+        factors = [summary.about(origin)[:, :-1] for summary in parts[t].summaries]
         white = np.vstack([np.empty((0, influence.size)), *factors]) @ whitening.of_rows
         covariances[t] = white.T @ white * (scores.n_rows / dof if kind == "HC1" else 1.0)
     return Meat(kind, dof, covariances, {t: part.unmeasured for t, part in parts.items()})
