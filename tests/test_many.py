@@ -83,11 +83,25 @@ def test_windows_of_any_length(rng, window, kind):
 
 
 @pytest.mark.parametrize("d", [1, 2, 5, 6, 7, 14, 15, 40])
-def test_any_width(rng, d):
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_any_width(rng, d, is_sorted):
     X, y = problem(rng, 900, d)
     by = rng.integers(0, 3, 900)
+    by = np.sort(by) if is_sorted else by
     assert_allclose(fastgd.fit_groups(X, y, by=by).theta, [lstsq(X[by == g], y[by == g]) for g in range(3)], atol=1e-11)
     assert_allclose(fastgd.fit_rolling(X, y, window=100).theta[-1], lstsq(X[-100:], y[-100:]), atol=1e-11)
+
+
+@pytest.mark.parametrize("n_groups", [2, 1800, 1900])  # the rows are scattered to few groups, and gathered for many
+@pytest.mark.parametrize("kind", ["discrete", "collinear"])
+def test_many_shuffled_rows(rng, n_groups, kind):
+    X, y = awkward(rng, kind, 60_000)
+    by, w = rng.integers(0, n_groups, 60_000), rng.uniform(1, 2, 60_000)
+    fits = fastgd.fit_groups(X, y, by=pl.Series(by).cast(pl.String), sample_weight=w, stderr=True)
+    assert fits.keys.tolist() == sorted(map(str, range(n_groups)))
+    for i in range(0, n_groups, 97):
+        rows = by == int(fits.keys[i])
+        assert_fresh(fits, i, X[rows], y[rows], sample_weight=w[rows])
 
 
 def test_a_degenerate_group_leaves_the_others_alone():

@@ -50,6 +50,7 @@ class Layout(NamedTuple):
     places: np.ndarray
     n_fits: int
     overlaps: bool
+    codes: np.ndarray | None = None  # each row's fit, if the fits are all the groups
 
     def rows(self, i: int) -> Any:
         positions = slice(self.starts[i], self.stops[i])
@@ -62,7 +63,7 @@ class Layout(NamedTuple):
     def only(self, chosen: np.ndarray) -> "Layout":
         """With these fits, in rising order."""
         places = self.places[chosen] if len(self.places) else chosen.astype(self.starts.dtype)
-        return self._replace(starts=self.starts[chosen], stops=self.stops[chosen], places=places)
+        return self._replace(starts=self.starts[chosen], stops=self.stops[chosen], places=places, codes=None)
 
     def without(self, unused: np.ndarray, skipped: np.ndarray | None = None) -> "Layout":
         """Each fit less the rows of a mask. Those that are `skipped` too are no longer counted in row numbers."""

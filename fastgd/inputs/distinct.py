@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.codes import mark_first_rows, recode
+from ..kernels.codes import mark_first_rows, number_values, recode
 from .levels import LevelList, all_plain, in_order
 
 _SMALL_RANGE = 2**17
+_FIRST_ROOM = 2**11  # for different values
 
 
 class Keyed(NamedTuple):
@@ -37,6 +38,16 @@ def whole_numbers(cells: np.ndarray, absent: np.ndarray | None = None) -> Keyed 
     return Keyed(keys, lambda rows: keys[rows].tolist(), absent, is_ordered=True, bounds=(least, greatest))
 
 
+def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keys from 0 for any values of 64 bits, and the first row of each."""
+    keys, room = np.empty(len(values), np.int32), _FIRST_ROOM
+    while True:
+        slots, first_rows = np.zeros((2 * room, 2), np.int64), np.empty(room, np.int64)
+        if (count := number_values(values.view(np.int64), slots, keys, first_rows)) < room:
+            return keys, first_rows[:count]
+        room *= 8
+
+
 def _sorting_order(values: list[Any]) -> list[int] | None:
     """None if they are sorted. Values that cannot be compared go as levels do: numbers, and then by their text."""
     try:
@@ -62,9 +73,13 @@ class Distinct:
         mark_first_rows(keys, self._least, firsts)
         self._slots = np.flatnonzero(firsts < len(keys))
         self.first_rows = firsts[self._slots] if skipped is None else np.flatnonzero(~skipped)[firsts[self._slots]]
-        self.values = column.values_at(self.first_rows) if len(keys) else []
+        self._values_at = column.values_at
         self.n_cells, self._is_ordered, self._argsort_at = len(keys), column.is_ordered, column.argsort_at
         self._own: tuple[LevelList, np.ndarray] | None = None  # its own levels, and the code of each value
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return self._values_at(self.first_rows) if self.n_cells else []
 
     @cached_property
     def plain_values(self) -> list[Any]:
@@ -85,13 +100,12 @@ class Distinct:
 
     def sorted_codes(self) -> tuple[np.ndarray, list[Any]]:
         """Each cell's place among the sorted values, and those values, in their own types."""
-        values, codes = self.values, np.arange(len(self.values), dtype=np.int32)
-        if self._argsort_at and values and not self._is_ordered:
-            order = self._argsort_at(self.first_rows).tolist()
-        else:
-            order = _sorting_order(values)
-        if order:
-            values, codes[order] = list(map(values.__getitem__, order)), codes.copy()
+        codes = np.arange(len(self.first_rows), dtype=np.int32)
+        if self._argsort_at and self.n_cells and not self._is_ordered:
+            order = self._argsort_at(self.first_rows)
+            values, codes[order] = self._values_at(self.first_rows[order]), codes.copy()
+        elif places := _sorting_order(values := self.values):
+            values, codes[places] = list(map(values.__getitem__, places)), codes.copy()
         return self.spread(codes, np.empty(self.n_cells, np.int32)), values
 
     def by_first_row(self) -> dict[Any, int]:

@@ -10,7 +10,7 @@ from ..core.design import library_of
 from ..support.checks import real_array
 from ..support.names import matching
 from .beside import require_same_index
-from .distinct import Distinct, Keyed, whole_numbers
+from .distinct import Distinct, Keyed, numbered, whole_numbers
 from .foreign import is_table
 from .named import NamedColumns
 
@@ -34,9 +34,12 @@ def _as_objects(cells: np.ndarray) -> list[Any]:
     return (cells.astype(f"{cells.dtype.kind}8[us]") if cells.dtype.kind in "mM" else cells).tolist()
 
 
-def _by_sorting(cells: np.ndarray) -> Keyed:
-    absent, keys = cells != cells, np.unique(cells, return_inverse=True)[1]
-    return Keyed(keys, lambda rows: _as_objects(cells[rows]), absent if absent.any() else None, is_ordered=True)
+def _by_bits(cells: np.ndarray) -> Keyed:
+    """Adding zero makes one value of 0.0 and −0.0."""
+    absent = cells != cells
+    keys, _ = numbered(cells.astype(np.float64) + 0.0 if cells.dtype.kind == "f" else cells.astype(np.int64))
+    values_at, argsort_at = (lambda rows: _as_objects(cells[rows])), (lambda rows: np.argsort(cells[rows]))
+    return Keyed(keys, values_at, absent if absent.any() else None, argsort_at=argsort_at)
 
 
 class _Cells:
@@ -63,7 +66,7 @@ class _Cells:
         cells = self._cells
         if isinstance(cells, np.ndarray):
             if cells.dtype.kind in "iufmM" and len(cells) > _FEW_CELLS:
-                return (cells.dtype.kind in "iu" and whole_numbers(cells)) or _by_sorting(cells)
+                return (cells.dtype.kind in "iu" and whole_numbers(cells)) or _by_bits(cells)
             cells = _as_objects(cells)
         places = dict(zip(dict.fromkeys(cells), itertools.count()))
         keys = np.fromiter(map(places.__getitem__, cells), np.int32, self.n_rows)

@@ -7,8 +7,9 @@ import narwhals as nw
 import numpy as np
 
 from ..support.checks import real_array
-from .distinct import Keyed, whole_numbers
+from .distinct import Keyed, numbered, whole_numbers
 
+_MOST_SEEDS = 4
 WIDER_THAN_NUMPY = nw.Int128, nw.UInt128
 
 
@@ -78,23 +79,25 @@ def _from_pandas(series: nw.Series[Any]) -> Keyed:
     return Keyed(keys, lambda rows: values.take(keys[rows]).to_numpy(object).tolist(), absent, is_ordered)
 
 
+def _by_hashes(column: Any) -> np.ndarray:
+    """Several times as fast as Polars' own categories. Should two values share a hash, another seed parts them."""
+    for seed in range(_MOST_SEEDS):
+        keys, first_rows = numbered(column.hash(seed).to_numpy())
+        if column.gather(first_rows).gather(keys.view(np.uint32)).eq_missing(column).all():
+            return keys
+    raise TypeError(f"Column {column.name!r} holds values of type {column.dtype}, which cannot be told apart")
+
+
 def _from_polars(series: nw.Series[Any]) -> Keyed:
     import polars as pl
 
     column = series.to_native()
-    if series.dtype == nw.String:
-        # Categories of its own, where Polars has such, keep these values out of the caller's.
-        keys = column.cast(pl.Categorical(pl.Categories.random()) if hasattr(pl, "Categories") else pl.Categorical)
-    elif is_category(series):
-        keys = column
-    else:
-        values = column.unique()
-        keys = column.replace_strict(values, pl.int_range(len(values), dtype=pl.Int32, eager=True))
-    keys = keys.to_physical().fill_null(0).to_numpy()
+    keys = column.to_physical().fill_null(0).to_numpy() if is_category(series) else _by_hashes(column)
 
     def argsort_at(rows: np.ndarray) -> np.ndarray:
         cells = column.gather(rows)
-        return (cells.cast(pl.String) if is_category(series) else cells).arg_sort().to_numpy()
+        cells = cells.cast(pl.String) if is_category(series) else cells
+        return np.arange(len(rows)) if cells.dtype == pl.String and cells.is_sorted() else cells.arg_sort().to_numpy()
 
     is_ordered = series.dtype == nw.Enum
     return Keyed(keys, functools.partial(_values_at, series), _gaps(series), is_ordered, argsort_at=argsort_at)

@@ -25,7 +25,7 @@ def _by_group(groups: Groups | None, n_rows: int, within: np.ndarray | None = No
 
 def layout_of_groups(groups: Groups) -> Layout:
     order, edges = _by_group(groups, len(groups.codes))
-    return Layout(order, edges[:-1], edges[1:], order[:0], groups.n_groups, overlaps=False)
+    return Layout(order, edges[:-1], edges[1:], order[:0], groups.n_groups, overlaps=False, codes=groups.codes)
 
 
 def layout_of_windows(n_rows: int, window: Window, groups: Groups | None, times: Times | None) -> Layout:

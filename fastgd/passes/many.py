@@ -10,15 +10,19 @@ import numpy as np
 from ..core.layout import Layout
 from ..core.problem import Problem
 from ..kernels.many.batch import WIDTH, Batch, Results, Rule
-from ..kernels.many.groups import Tile, fit_groups
+from ..kernels.many.groups import Running, Tile, fit_groups, scatter_products
 from ..kernels.many.rank import RUN
 from ..kernels.many.rows import Ranges, Rows
+from ..kernels.many.solve import solve_batch
+from ..kernels.many.stored import fill_batch
 from ..kernels.many.windows import Room, fit_ranges, sum_ranges
 from ..kernels.simd import LANES
-from ..support.threads import thread_count, together
+from ..support.threads import sweep, thread_count, together
 from .panels import aligned_rows, described
 
 PAIRS = np.complex128  # how double-double numbers are stored
+_CACHED_FLOATS = 2**20
+_ROWS_TO_SCATTER = 32  # in the mean group
 
 
 @functools.lru_cache(maxsize=16)
@@ -65,8 +69,13 @@ def _new_room(width: int, longest: int, dtype: type) -> Room:
     )
 
 
+def _padded(width: int) -> int:
+    """With a spare column, as products are summed for two at a time."""
+    return (width + LANES) & -LANES
+
+
 def _new_tile(width: int) -> Tile:
-    padded = (width + LANES) & -LANES  # with a spare column, as products are summed for two at a time
+    padded = _padded(width)
     rows = aligned_rows(RUN, padded)
     rows[:, 0] = 1.0
     return Tile(rows, np.zeros(RUN), np.zeros(2, np.int64), aligned_rows(1, padded), aligned_rows(width + 1, padded))
@@ -87,8 +96,57 @@ def _share(layout: Layout, width: int, task: Callable[[int, int], Any]) -> None:
     together([functools.partial(task, *run) for run in itertools.pairwise(edges) if run[0] < run[1]])
 
 
+def solve_stored(
+    rule: Rule, sums: np.ndarray, origins: np.ndarray, n_rows: np.ndarray, chosen: np.ndarray, results: Results
+) -> None:
+    """The results of the chosen fits, whose packed sums and origins lie in a row each."""
+    batch = new_batch(len(rule.entry), sums.dtype.type)
+    for first in range(0, len(chosen), WIDTH):
+        fill_batch(sums, origins, n_rows, chosen[first : first + WIDTH], first, batch)
+        solve_batch(rule, batch, min(WIDTH, len(chosen) - first), results)
+
+
+def _running_places(width: int) -> np.ndarray:
+    """Where `Running` has each of the packed products."""
+    first, second = _products(width)
+    registers_before = np.cumsum([0, *range(LANES, width, LANES)])
+    return (registers_before[second // LANES] + first) * LANES + second % LANES
+
+
+def _scattering_pays(problem: Problem, layout: Layout) -> bool:
+    """Gathering a shuffled row misses the cache in every column, unless the groups' sums would miss it more."""
+    if layout.codes is None or not len(layout.order) or problem.n_rows < _ROWS_TO_SCATTER * layout.n_fits:
+        return False
+    return bool(layout.n_fits * _running_places(problem.width)[-1] < _CACHED_FLOATS)
+
+
+def _fit_scattered(problem: Problem, layout: Layout, rule: Rule, results: Results) -> None:
+    width, count, rows = problem.width, layout.n_fits, _rows(problem, layout)._replace(order=layout.order[:0])
+    places, origins = _running_places(width), aligned_rows(count, _padded(width))
+    if rule.intercept:
+        firsts = layout.order[layout.starts]
+        origins[:, 1:width] = np.hstack([part[firsts] for part in (*(problem.design.parts or ()), problem.y)])
+
+    def new_running() -> Running:
+        length = (places[-1] + LANES) & -LANES
+        return Running(aligned_rows(count, length), aligned_rows(count, length), np.zeros(count, np.int64))
+
+    def advance(running: Running, start: int, stop: int) -> None:
+        assert layout.codes is not None
+        scatter_products(rows, layout.codes, start, stop, origins, _new_tile(width), running)
+
+    parts = sweep(problem.n_rows, 2 * width + places[-1] / LANES, new_running, advance)
+    sums = np.add.reduce([(part.earlier + part.recent).take(places, axis=1) for part in parts])
+    n_rows = (layout.stops - layout.starts).astype(np.int64)
+    solve_stored(rule, sums, origins[:, :width].copy(), n_rows, np.arange(count), results)
+
+
 def fit_all(problem: Problem, layout: Layout, rule: Rule, results: Results, dtype: type) -> None:
     """Fill in the results of the layout's fits, from sums in float64 or in `PAIRS`."""
+    if dtype is not PAIRS and _scattering_pays(problem, layout):
+        with np.errstate(over="ignore", invalid="ignore"):
+            _fit_scattered(problem, layout, rule, results)
+        return
     rows, ranges, width = _rows(problem, layout), Ranges(layout.starts, layout.stops, layout.places), problem.width
 
     def task(first: int, last: int) -> None:

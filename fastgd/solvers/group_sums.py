@@ -10,12 +10,10 @@ from ..core.layout import Figures, Groups, keys_of
 from ..core.problem import Labels, Problem
 from ..inputs.from_dict import DictColumns
 from ..inputs.labels import LabelColumn
-from ..kernels.many.batch import WIDTH
 from ..kernels.many.rank import LEAST_SQUARES, MOST_SQUARES
-from ..kernels.many.solve import solve_batch
-from ..kernels.many.stored import fill_batch, merge_sums
+from ..kernels.many.stored import merge_sums
 from ..passes.layouts import layout_of_groups
-from ..passes.many import PAIRS, entries, exact_sums, new_batch
+from ..passes.many import entries, exact_sums, solve_stored
 from .many import OUT_OF_RANGE, Request, blank_figures, each_target, judging, results_for, rule_of, stored, weightless
 
 
@@ -78,12 +76,8 @@ class GroupSums:
         groups = Groups.of([LabelColumn(columns, name).labels(None) for name in self._names])
         order, rule = np.argsort(groups.codes), judging(rule_of(request, self._precision))
         figures = blank_figures(self._n_rows[order], len(self._precision), len(self._sums), request)
-        batch = new_batch(len(self._entry), PAIRS)
         for t, (sums, origins) in enumerate(zip(self._sums, self._origins, strict=True)):
             results = results_for(figures, t)
-            for first in range(0, len(order), WIDTH):
-                chosen = order[first : first + WIDTH]
-                fill_batch(sums, origins, self._n_rows, chosen, first, batch)
-                solve_batch(rule, batch, len(chosen), results)
+            solve_stored(rule, sums, origins, self._n_rows, order, results)
             np.maximum(figures.rank, results.rank, out=figures.rank)
         return figures, groups.ways

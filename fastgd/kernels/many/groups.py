@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..columns import cell, column
-from ..jit import OutIndices, OutMatrix, OutVector, helper, inlined_helper, kernel
+from ..jit import Matrix, OutIndices, OutMatrix, OutVector, helper, inlined_helper, kernel
+from ..levels import Codes
 from ..simd import LANES, fma, load, prefetch, splat, store
 from .batch import WIDTH, Batch, Results, Rule
 from .rank import RUN
@@ -23,6 +24,14 @@ class Tile(NamedTuple):
     span: OutIndices
     origin: OutMatrix  # of one row
     sums: OutMatrix
+
+
+class Running(NamedTuple):
+    """A row of sums for each group: a register for each column, in turn for each register of columns from it on."""
+
+    recent: OutMatrix  # of less than a run of rows
+    earlier: OutMatrix
+    counts: OutIndices
 
 
 @helper
@@ -77,6 +86,31 @@ def _sum_group(rule: Rule, rows: Rows, tile: Tile, start: int, stop: int, end: i
                 tile.origin[0, j] = tile.rows[first, j]
         _add_products(tile, first, last, size)
         position += last - first
+
+
+@kernel
+def scatter_products(
+    rows: Rows, codes: Codes, start: int, stop: int, origins: Matrix, tile: Tile, running: Running
+) -> None:
+    """Add each row's products to its group's sums, for groups that are few enough to stay in cache."""
+    values, size, sums = tile.rows, len(rows.columns), running.recent
+    for first in range(start, stop, RUN):
+        _fill(rows, tile, first, stop)
+        for k in range(tile.span[1] - first):
+            group, weight = int64(codes[first + k]), splat(tile.weights[k])
+            for c in range(0, size, LANES):
+                store(values, k, c, load(values, k, c) - load(origins, group, c))
+            at = int64(0)
+            for c in range(0, size, LANES):
+                weighted = load(values, k, c) * weight
+                for a in range(min(c + LANES, size)):
+                    store(sums, group, at, fma(weighted, splat(values[k, a]), load(sums, group, at)))
+                    at += LANES
+            running.counts[group] += 1
+            if running.counts[group] % RUN == 0:
+                for e in range(0, at, LANES):
+                    store(running.earlier, group, e, load(running.earlier, group, e) + load(sums, group, e))
+                    store(sums, group, e, splat(0.0))
 
 
 @kernel
