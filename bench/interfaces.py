@@ -89,6 +89,17 @@ class Absorb(Timed):
         return functools.partial(fastgd.fit, table, "y", absorb=[f"c{j}" for j in range(len(codes))])
 
 
+class ManyFits(Timed):
+    params = ROWS, ["sorted groups", "shuffled groups", "windows", "expanding windows"], [False, True]
+    param_names = "rows", "fits", "stderr"
+
+    def prepare(self, n, fits, stderr):
+        X, y, labels = data.grouped(n, 3, n // 20, "sorted" if fits == "sorted groups" else "shuffled")
+        if fits.endswith("groups"):
+            return functools.partial(fastgd.fit_groups, X, y, by=labels, stderr=stderr)
+        return functools.partial(fastgd.fit_rolling, X, y, window=252 if fits == "windows" else None, stderr=stderr)
+
+
 class PredictDict(Timed):
     params = [10, 250]
     param_names = ("levels",)

@@ -178,3 +178,9 @@ def test_diagnosis(table, option):
     assert_allclose(fit.diagnose(table, "y", "w"), np.insert(expected, 9, np.nan, axis=1), rtol=1e-7)
     with pytest.raises(ValueError, match="rows and weights that were fitted"):
         fit.diagnose(table[:50], "y", "w")
+
+
+@pytest.mark.parametrize("options", [{"cov": "HC1"}, {"cov": "HC3"}, {"cluster": np.arange(40) % 4}], ids=str)
+@pytest.mark.parametrize("level", [0.0, 1.0])
+def test_a_constant_target_has_errors_of_zero(rng, options, level):
+    assert not fastgd.fit(rng.normal(size=(40, 2)), np.full(40, level), **options).stderr.any()
