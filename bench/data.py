@@ -23,6 +23,35 @@ def conditioned(n, d, condition):
     return X @ (np.geomspace(1, 1 / condition, d)[:, None] * rotation), y
 
 
+def correlated(n, d, n_true=None):
+    """Neighbouring columns have a correlation of 0.9. So many have a slope, all by default, and R² is about 0.8."""
+    generator = np.random.default_rng(7)
+    columns = generator.standard_normal((d, n))
+    for j in range(1, d):
+        columns[j] = 0.9 * columns[j - 1] + np.sqrt(1 - 0.9**2) * columns[j]
+    X = np.ascontiguousarray(columns.T)
+    return X, _noisy_target(generator, X, generator.choice(d, n_true or d, replace=False))
+
+
+def _noisy_target(generator, X, true):
+    slopes = np.zeros(X.shape[1])
+    slopes[true] = generator.normal(size=len(true))
+    signal = X @ slopes
+    return 3 + signal + generator.normal(0, signal.std() / 2, len(signal))
+
+
+def texts(n, d, n_words=100):
+    """TF-IDF of texts whose words follow Zipf's law. A tenth of the commonest hundredth have a slope."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    generator, chance = np.random.default_rng(8), 1 / np.arange(10, d + 10)
+    words = generator.choice(d, n * n_words, p=chance / chance.sum()).astype(np.int32)
+    counts = csr_array((np.ones(len(words)), (np.arange(len(words), dtype=np.int32) // n_words, words)), (n, d))
+    X = csr_array(TfidfTransformer().fit_transform(counts))
+    return X, _noisy_target(generator, X, generator.choice(d // 100 + 1, d // 1000 + 1, replace=False))
+
+
 def weights(n):
     return np.random.default_rng(2).uniform(0.5, 2, n)
 

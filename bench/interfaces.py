@@ -100,6 +100,20 @@ class ManyFits(Timed):
         return functools.partial(fastgd.fit_rolling, X, y, window=252 if fits == "windows" else None, stderr=stderr)
 
 
+class Penalties(Timed):
+    OPTIONS = {
+        "ridge by cv": {"ridge": "cv"},
+        "lasso by cv": {"lasso": "cv"},
+        "lasso": {"lasso": 0.05},
+        "nonnegative": {"nonnegative": True},
+    }
+    params = [(200, 20), (100_000, 200), (200, 5000)], list(OPTIONS)
+    param_names = "shape", "option"
+
+    def prepare(self, shape, option):
+        return functools.partial(fastgd.fit, *data.correlated(*shape, n_true=10), **self.OPTIONS[option])
+
+
 class PredictDict(Timed):
     params = [10, 250]
     param_names = ("levels",)

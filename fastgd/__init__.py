@@ -11,21 +11,25 @@ if TYPE_CHECKING:
     from .fitting.cost import cost
     from .fitting.many import fit_groups, fit_rolling
     from .fitting.single import fit
+    from .fitting.validation import cross_validate
     from .inputs.features import GaussianBasis, Polynomial
     from .results.fit import Fit, load
     from .results.fits import Fits
+    from .results.validation import CrossValidation
     from .sources.accumulator import Accumulator
 
 __version__ = "0.1.0"
 __all__ = [
     "Accumulator",
     "ConvergenceWarning",
+    "CrossValidation",
     "DivergenceError",
     "Fit",
     "Fits",
     "GaussianBasis",
     "Polynomial",
     "cost",
+    "cross_validate",
     "fit",
     "fit_groups",
     "fit_rolling",
@@ -35,12 +39,14 @@ __all__ = [
 # Each is imported on first use, so that the command can be reading its file while Numba loads.
 _HOMES = {
     "Accumulator": ".sources.accumulator",
+    "CrossValidation": ".results.validation",
     "Fit": ".results.fit",
     "Fits": ".results.fits",
     "GaussianBasis": ".inputs.features",
     "LinearRegression": ".estimator",
     "Polynomial": ".inputs.features",
     "cost": ".fitting.cost",
+    "cross_validate": ".fitting.validation",
     "fit": ".fitting.single",
     "fit_groups": ".fitting.many",
     "fit_rolling": ".fitting.many",

@@ -13,6 +13,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError('LinearRegression needs scikit-learn: pip install "fastgd[sklearn]"') from error
 
 from .fitting.options import Options, checked_options
+from .fitting.penalties import is_open
 from .fitting.single import fit_to_resume, fit_with
 from .inputs.encoder import Encoder
 from .inputs.features import FeatureMap
@@ -22,7 +23,7 @@ from .inputs.table import Table
 from .results.fit import Fit, with_encoder
 from .results.predictor import Predictor
 from .sources.accumulator import Accumulator, resumed
-from .support.checks import real_array
+from .support.checks import flag, real_array
 from .support.choices import EXACT_METHODS
 
 # fastgd finds NaN in passing, which saves scikit-learn's pass over X.
@@ -48,10 +49,16 @@ def _refuse_rounded_integers(table: Any) -> None:
         LargeIntegers.of(large).require_innocent()
 
 
+def _chooses_penalty(estimator: "LinearRegression") -> bool:
+    return is_open(estimator.ridge) or is_open(estimator.lasso)
+
+
 class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """Least squares with the options of `fastgd.fit`, and scikit-learn's input rules and attribute shapes.
 
     With `categorical` or `missing="drop"`, X is read by the rules of `fastgd.fit`.
+
+    `positive` is `nonnegative` by scikit-learn's name.
 
     `copy_X` and `n_jobs` are accepted and change nothing: X is never modified, and threads follow the process's
     limits. As in scikit-learn, an exact method ignores `tol`.
@@ -67,7 +74,10 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         *,
         method: str = "auto",
         fit_intercept: bool = True,
-        ridge: float = 0.0,
+        ridge: Any = 0.0,
+        lasso: Any = 0.0,
+        standardize: bool | None = None,
+        positive: bool = False,
         features: FeatureMap | None = None,
         tol: float | None = None,
         progress: bool | None = None,
@@ -97,7 +107,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
     def _options(self) -> Options:
-        given = vars(self)
+        given = vars(self) | {"nonnegative": flag(self.positive, "positive")}
         return checked_options(given if self.method in ("gd", "cg") else given | {"tol": None})
 
     @property
@@ -132,7 +142,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         options, data = self._options(), self._data(X, y, sample_weight, reset=True)
         return self._adopt(fit_to_resume(options, data) if options.can_stream else fit_with(options, data), None)
 
-    @available_if(lambda estimator: estimator.method in EXACT_METHODS)
+    @available_if(lambda estimator: estimator.method in EXACT_METHODS and not _chooses_penalty(estimator))
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
         options = self._options()
@@ -145,9 +155,14 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 self.features, categorical=self.categorical, missing=self.missing, method=self.method
             )
         accumulator.update(data.X, data.y, data.weights)
-        return self._adopt(
-            accumulator.fit(ridge=options.model.ridge, fit_intercept=options.model.intercept), accumulator
-        )
+        intercept, ridge, lasso, nonnegative, standardize = options.model
+        penalties: dict[str, Any] = {
+            "ridge": ridge,
+            "lasso": lasso,
+            "nonnegative": nonnegative,
+            "standardize": standardize,
+        }
+        return self._adopt(accumulator.fit(fit_intercept=intercept, **penalties), accumulator)
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "coef_")

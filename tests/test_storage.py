@@ -24,6 +24,7 @@ OPTIONS = [
     {},
     {"fit_intercept": False, "ridge": 0.1},
     {"method": "cg"},
+    {"lasso": "cv", "ridge": 0.5, "nonnegative": True},
     {"method": "gd", "history": 10},
     {"features": fastgd.Polynomial(3, include_bias=True), "missing": "drop"},
     {"features": fastgd.GaussianBasis([[0, 1], [1, 0]], 2.0, height=1.0)},

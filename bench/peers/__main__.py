@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, formulas, interfaces, many, publish, race, robust, tables
+from . import descent, exact, formulas, interfaces, many, penalties, publish, race, robust, tables
 
 GROUPS = {
     group.__name__: group
@@ -20,6 +20,8 @@ GROUPS = {
         robust.robust_errors,
         many.groups,
         many.windows,
+        penalties.cross_validation,
+        penalties.single_fits,
         interfaces.sparse,
         interfaces.sources,
         interfaces.features_and_gifs,

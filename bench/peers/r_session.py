@@ -37,6 +37,11 @@ class RSession:
         seconds, *numbers = map(float, reply.split())
         return SelfTimed(np.array(numbers), seconds)
 
+    def load_matrix(self, name, matrix):
+        path = self._folder / "matrix"
+        np.asarray(matrix, np.float64).T.tofile(path)
+        self.run(f"{name} <- matrix(readBin('{path.as_posix()}', 'double', {matrix.size}), {len(matrix)}); NULL")
+
     def load(self, name, frame):
         """Give R a copy of a frame of floats and integers, exact to the bit."""
         self.run(f"{name} <- list()")

@@ -35,7 +35,7 @@ _FOR_ANY_FIT = (
     "fit_intercept",
 )
 _READING = "delimiter", "decimal", "thousands", "na", "encoding", "skip", "header"
-_LISTS = "columns", "drop", "categorical", "absorb", "cluster", "by", "keep", "target"
+_LISTS = "columns", "drop", "categorical", "absorb", "cluster", "groups", "by", "keep", "target"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -88,6 +88,13 @@ def numbers(text: str) -> list[float]:
     return [float(item) for item in text.split(",")]
 
 
+def penalty(text: str) -> float | str | list[float]:
+    """A comma may be a decimal mark, so a list has spaces."""
+    if len(text.split()) > 1:
+        return [float(item) for item in text.split()]
+    return text if text == "cv" else float(text)
+
+
 def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="text, gzip or Parquet files, or a folder"
@@ -136,9 +143,18 @@ def _add_fit_flags(parser: argparse.ArgumentParser) -> None:
     # "sgd" gets through, for the library to say how it is spelt.
     add("--method", choices=[*METHODS, "sgd"], metavar=f"{{{','.join(METHODS)}}}", default="auto")
     add("--degree", type=int, help="fit powers of the numeric columns up to this one")
-    add("--ridge", type=float, default=0.0, help="the penalty on the squared slopes")
     add("--no-intercept", dest="fit_intercept", action="store_false")
     add("--tol", type=float, help="the stop rule of gd and cg")
+
+    add = parser.add_argument_group(
+        "penalties (a number; or cv, or a list such as '0.1 1 10', to choose on held-out rows)"
+    ).add_argument
+    add("--ridge", type=penalty, default=0.0, help="on the squared slopes")
+    add("--lasso", type=penalty, default=0.0, help="on their absolute values")
+    add("--standardize", action=argparse.BooleanOptionalAction, help="per standard deviation (default: with cv)")
+    add("--nonnegative", action="store_true", help="no slope below zero")
+    add("--folds", type=int, metavar="N", help="score on so many folds (default with cv: 5)")
+    add("--groups", nargs="+", action="extend", metavar="COL", help="keep rows that share these in one fold")
 
     add = parser.add_argument_group("standard errors").add_argument
     add("--cov", choices=COVARIANCES, default="classical")

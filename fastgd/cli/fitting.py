@@ -1,6 +1,7 @@
 """Fit the files: in memory while that costs no more than streaming them, and otherwise a chunk at a time."""
 
 import argparse
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +18,7 @@ from ..inputs.levels import all_plain
 from ..inputs.reading import Data
 from ..inputs.recipe import Recipe
 from ..results.fit import Fit
-from ..sources.rereading import fit_chunks
+from ..sources.rereading import fit_chunks, penalise_chunks
 from ..sources.survey import all_levels, needs_survey, survey
 from ..support.progress import progress_bar
 from .faults import Fault, Job, listing_all_faults, refusal
@@ -138,9 +139,10 @@ def fit_files(source: Source, passes: Passes, roles: Roles, flags: argparse.Name
             if passes.hold(most_held):
                 data = as_data(passes.table(), roles)
                 return fit_with(options._replace(recipe=recipe), data), passes
-            return fit_chunks(
-                lambda: chunks_of(passes, roles), recipe, options.model, options.method, options.robust
-            ), passes
+            chunks = functools.partial(chunks_of, passes, roles)
+            if not options.is_plain:
+                return penalise_chunks(chunks, recipe, options.model, options.search), passes
+            return fit_chunks(chunks, recipe, options.model, options.method, options.robust), passes
 
 
 def draw(result: Fit, passes: Passes, roles: Roles, path: Path) -> None:

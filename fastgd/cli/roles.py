@@ -9,7 +9,7 @@ from .reading.source import Source
 if TYPE_CHECKING:
     from ..inputs.formula.model import Formula
 
-LABELLING = "cluster", "by", "on"
+LABELLING = "cluster", "groups", "by", "on"
 
 
 def label_columns(source: Source, flags: argparse.Namespace) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BadRowError, Message, OptionName
 from ..kernels.triangular import EPS
 from ..support.checks import require_finite
-from .design import Design
+from .design import Design, take_rows
 
 NO_WEIGHTS = np.empty(0)
 _NO_LABELS: dict[str, Any] = {}
@@ -65,6 +65,16 @@ class Problem:
         if len(targets) == self.y.shape[1]:
             return self
         return Problem(self.design, self.y[:, targets], self.weights, self.labels)
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        """These rows, in rising order."""
+        return Problem(
+            self.design.take(rows), take_rows(self.y, rows), None if self.weights is None else self.weights[rows]
+        )
+
+    @property
+    def n_weighted(self) -> int:
+        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
 
     def weight_vector(self) -> np.ndarray:
         """The weights as contiguous float64, or an empty array."""

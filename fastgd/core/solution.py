@@ -19,22 +19,53 @@ class History(NamedTuple):
 
 
 class Model(NamedTuple):
-    """What is minimised."""
+    """What is minimised. With `standardize`, the slopes of numeric columns are penalised per standard deviation."""
 
     intercept: bool
     ridge: float
+    lasso: float = 0.0
+    nonnegative: bool = False
+    standardize: bool = False
 
     @classmethod
-    def checked(cls, fit_intercept: object, ridge: object) -> "Model":
-        if fit_intercept is True and type(ridge) is float and ridge == 0:
+    def checked(
+        cls,
+        fit_intercept: object,
+        ridge: object,
+        lasso: object = 0.0,
+        nonnegative: object = False,
+        standardize: object = None,
+    ) -> "Model":
+        is_plain = fit_intercept is True and nonnegative is False and standardize is None
+        if is_plain and type(ridge) is type(lasso) is float and ridge == lasso == 0:
             return ORDINARY
-        return cls(checks.flag(fit_intercept, "fit_intercept"), checks.number(ridge, "ridge", zero=True))
+        return cls(
+            checks.flag(fit_intercept, "fit_intercept"),
+            checks.number(ridge, "ridge", zero=True),
+            checks.number(lasso, "lasso", zero=True),
+            checks.flag(nonnegative, "nonnegative"),
+            standardize is not None and checks.flag(standardize, "standardize"),
+        )
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the optimum solves linear equations."""
+        return not (self.lasso or self.nonnegative)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is least squares with at most a ridge in the caller's units, which every route takes."""
+        return not (self.lasso or self.nonnegative or (self.standardize and self.ridge))
+
+    def with_penalty(self, option: str, value: float) -> "Model":
+        return self._replace(lasso=value) if option == "lasso" else self._replace(ridge=value)
 
     def cost(self, coef: np.ndarray, residual: np.ndarray, weight: float) -> np.ndarray:
-        """J from the residual norms (..., k) and the slopes (..., d, k)."""
+        """J from the residual norms (..., k) and the slopes (..., d, k), in the units of the penalty."""
         with np.errstate(over="ignore"):
             penalty = self.ridge / weight * np.sum(coef**2, axis=-2) if self.ridge else 0.0
-            return ((residual / np.sqrt(weight)) ** 2 + penalty) / 2
+            squares = ((residual / np.sqrt(weight)) ** 2 + penalty) / 2
+            return squares + self.lasso * np.abs(coef).sum(axis=-2) if self.lasso else squares
 
 
 ORDINARY = Model(intercept=True, ridge=0.0)
@@ -98,3 +129,12 @@ class Solution(NamedTuple):
     history: History | None = None
     spans_constant: bool = False  # whether the columns add up to a constant; a summary, if any, tells instead
     eliminated: Eliminated | None = None
+    units: np.ndarray | None = None  # what each slope is multiplied by in a standardised penalty
+
+
+class Validation(NamedTuple):
+    """The norms of the held-out residuals of all the folds, and which option was `chosen` by them, if any."""
+
+    chosen: str | None
+    n_folds: int
+    residual: np.ndarray

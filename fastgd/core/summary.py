@@ -164,6 +164,11 @@ class Summary:
         factor[1:, self.size :] = factor[1:, 1 : self.size] @ slopes
         return self.replace(factor=factor, residual=residual)
 
+    def in_units(self, units: np.ndarray) -> "Summary":
+        """That of X / units."""
+        divisors = np.concatenate([[1.0], units, np.ones(len(self.residual))])
+        return self.replace(origin=self.origin / divisors, factor=self.factor / divisors)
+
     def for_targets(self, targets: np.ndarray) -> "Summary":
         """The summary of X with only these of the targets."""
         columns = np.r_[: self.size, self.size + targets]

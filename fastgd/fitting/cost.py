@@ -24,6 +24,7 @@ def cost(
     fit_intercept: bool = True,
     sample_weight: Any = None,
     ridge: float = 0.0,
+    lasso: float = 0.0,
     features: FeatureMap | None = None,
 ) -> Any:
     """J(θ) for one θ, laid out as `Fit.theta`, or for a grid of them along any leading axes.
@@ -32,6 +33,8 @@ def cost(
     array([0. , 0.5])
     """
     options = checked_options(locals())
+    if options.search:
+        raise TypeError("cost takes a number for each penalty")
     model, (encoder, problem, *_) = options.model, read_all(options.recipe, Data(X, y, sample_weight))
     problem = problem.expanded()
     theta = checks.real_array(theta, "theta")
@@ -44,7 +47,7 @@ def cost(
     thetas = np.zeros((theta.size // (count * k), size, k))
     thetas[:, size - count :] = theta.reshape(-1, count, k)
 
-    if summary_pays_for_costs(problem, len(thetas)):
+    if not model.lasso and summary_pays_for_costs(problem, len(thetas)):
         summary = standalone_summary(problem)
         costs = SummaryLandscape(model, unscaled(size, k, True), summary, None).cost(thetas.swapaxes(1, 2))
     else:

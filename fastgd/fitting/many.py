@@ -84,6 +84,8 @@ def fit_rolling(
 
 
 def request_of(options: Options, stderr: Any) -> Request:
+    if options.search:
+        raise ValueError(Message("Groups and windows cannot choose their ", OptionName("ridge"), ". Give a number"))
     if checks.flag(stderr, "stderr") and options.model.ridge:
         raise ValueError(Message(Option("stderr", True), " does not go with ", OptionName("ridge"), ", which biases θ"))
     return Request(options.model, bool(stderr))

@@ -9,8 +9,10 @@ from ..descent.options import DescentOptions, descent_options
 from ..errors import Message, Option, OptionName
 from ..inputs.recipe import Recipe
 from ..results.robust import Robust, robust_errors
+from ..solvers.penalised.search import Search
 from ..support import checks
 from ..support.choices import EXACT_METHODS, METHODS
+from .penalties import checked_penalties
 
 _DESCENT = "engine", "lr", "schedule", "n_iter", "epochs", "batch_size", "shuffle", "seed", "scale", "theta0"
 
@@ -23,6 +25,11 @@ class Options(NamedTuple):
     descent: DescentOptions | None
     progress: bool | None
     robust: Robust | None = None
+    search: Search | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.search is None and self.model.is_plain
 
     @property
     def can_stream(self) -> bool:
@@ -49,6 +56,25 @@ def _require_exact(method: str, name: str) -> None:
         raise ValueError(
             Message(
                 OptionName(name), " is not built for ", Option("method", method), ". Use ", Option("method", "auto")
+            )
+        )
+
+
+def _special(model: Model, search: Search | None) -> str | Option:
+    """What makes a fit more than plain."""
+    if search:
+        return "Cross-validation"
+    return OptionName("lasso" if model.lasso else "nonnegative" if model.nonnegative else "standardize")
+
+
+def _require_built(given: Mapping[str, Any], method: str, model: Model, search: Search | None) -> None:
+    special = _special(model, search)
+    if method != "auto":
+        raise ValueError(Message(special, " has a route of its own, so leave out ", Option("method", method)))
+    if given.get("cov", "classical") != "classical" or given.get("cluster") is not None:
+        raise ValueError(
+            Message(
+                special, " gives no standard errors, so leave out ", OptionName("cov"), " and ", OptionName("cluster")
             )
         )
 
@@ -101,11 +127,20 @@ def checked_options(given: Mapping[str, Any], formula: str | None = None) -> Opt
     """From the arguments of `fit`, by name. One that is absent has its default, and other names are passed over."""
     get = given.get
     method = _checked_method(get("method", "auto"))
-    model = Model.checked(get("fit_intercept", True), get("ridge", 0.0))
+    model, search = checked_penalties(given)
+    if search or not model.is_plain:
+        given = {**given, "seed": None} if search else given
+        _require_built(given, method, model, search)
     recipe = Recipe.checked(get("features"), get("missing", "raise"), get("categorical"), get("absorb"))
     if formula is not None:
         recipe, model = _with_formula(recipe, model, formula)
     if recipe.absorbs:
+        if search or not model.is_plain:
+            raise ValueError(
+                Message(
+                    _special(model, search), " is not built for absorbed columns. List them in ", Option("categorical")
+                )
+            )
         _require_exact(method, "absorb")
         recipe, model = recipe.for_model(True), model._replace(intercept=False)  # the effects hold the constant
     else:
@@ -113,5 +148,12 @@ def checked_options(given: Mapping[str, Any], formula: str | None = None) -> Opt
     progress = None if get("progress") is None else checks.flag(given["progress"], "progress")
     tol = None if get("tol") is None else _checked_tol(given["tol"], method)
     return Options(
-        recipe, model, method, tol, _checked_descent(given, method, tol), progress, _checked_robust(given, model)
+        recipe,
+        model,
+        method,
+        tol,
+        _checked_descent(given, method, tol),
+        progress,
+        _checked_robust(given, model),
+        search,
     )

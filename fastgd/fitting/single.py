@@ -1,5 +1,6 @@
 """`fit`."""
 
+import contextlib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -18,7 +19,9 @@ from ..results.fit import Fit
 from ..results.record import Record
 from ..results.robust import with_sandwich
 from ..solvers.constant import with_constant_judged
+from ..solvers.penalised.search import Path
 from ..solvers.route import solve
+from ..sources.penalised import fit_penalised
 from ..support.progress import showing
 from .forms import options_and_data
 from .options import Options
@@ -40,7 +43,10 @@ def fit(
     method: str = "auto",
     fit_intercept: bool = True,
     sample_weight: Any = None,
-    ridge: float = 0.0,
+    ridge: float | str | Iterable[float] = 0.0,
+    lasso: float | str | Iterable[float] = 0.0,
+    standardize: bool | None = None,
+    nonnegative: bool = False,
     features: FeatureMap | None = None,
     tol: float | None = None,
     progress: bool | None = None,
@@ -63,7 +69,7 @@ def fit(
     theta0: Any = None,
     history: bool | int = False,
 ) -> Fit:
-    """Minimise J(θ) = (Σ wᵢ(ŷᵢ − yᵢ)² + ridge·‖coef‖²) / 2Σwᵢ.
+    """Minimise J(θ) = (Σ wᵢ(ŷᵢ − yᵢ)² + ridge·‖coef‖²) / 2Σwᵢ + lasso·‖coef‖₁.
 
     >>> fit([1, 2, 3], [3, 5, 7]).theta
     array([1., 2.])
@@ -76,7 +82,10 @@ def fit(
         method: "auto" always returns the optimum. The others are "normal", "qr", "svd", "cg" and "gd".
         fit_intercept: Whether to fit an intercept, which is never penalised.
         sample_weight: A precision for each row, or the name of a column of X.
-        ridge: The penalty on the squared slopes.
+        ridge: The penalty on the squared slopes; or "cv", or a list, to choose it by `cross_validate`.
+        lasso: The same for the slopes' absolute values.
+        standardize: Whether numeric columns are penalised per standard deviation. By default only with "cv".
+        nonnegative: Whether no slope may be below zero.
         features: A `Polynomial` or `GaussianBasis`, which the fit keeps, so that `predict` takes raw X.
         tol: "gd" and "cg" stop once ‖ŷ − ŷ*‖ ≤ tol·‖y − ȳ‖, for the optimal ŷ*.
         progress: Whether to show a progress bar. By default long work shows one on a terminal.
@@ -96,7 +105,7 @@ def fit(
         epochs: The number of passes over the data, instead of `n_iter`.
         batch_size: The rows of each update: all by default, 1 for SGD.
         shuffle: Whether each epoch takes the rows in a fresh order (True).
-        seed: The seed of that order (0).
+        seed: The seed of that order, or of the folds that choose a penalty (0).
         scale: "standard" or "range", to step on scaled columns. θ stays in the caller's units.
         theta0: The start (zeros), laid out as `Fit.theta`.
         history: True keeps θ after every update, and an integer k after every k-th.
@@ -127,7 +136,22 @@ def _on_dask(options: Options, data: Data) -> tuple[Record, Divergence | None]:
     return fit_collection(options.recipe, data, options.model, options.method, options.descent, options.robust)
 
 
+def fit_with_path(options: Options, data: Data) -> tuple[Fit, Path | None]:
+    """For options that are not plain."""
+    with contextlib.nullcontext() if options.progress is None else showing(options.progress):
+        if library_of(data.X) == "dask":
+            from ..sources.distributed import penalise_collection
+
+            record, path = penalise_collection(options.recipe, data, options.model, options.search)
+        else:
+            encoded = read_all(options.recipe, data)
+            record, path = fit_penalised(encoded.problem, encoded, options.model, options.search)
+    return Fit(record._replace(library=library_of(data.X))), path
+
+
 def fit_with(options: Options, data: Data) -> Fit:
+    if not options.is_plain:
+        return fit_with_path(options, data)[0]
     is_lazy = type(data.X) is not np.ndarray and library_of(data.X) == "dask"
     take = _on_dask if is_lazy else _in_memory
     if options.progress is None:
@@ -147,6 +171,8 @@ def fit_with(options: Options, data: Data) -> Fit:
 
 def fit_to_resume(options: Options, data: Data) -> Fit:
     """A fit with options that `can_stream`, whose factor is accurate enough for a stream to go on from it."""
+    if not options.is_plain:
+        return fit_with(options, data)
     encoder, problem, _, audit, _ = read_all(options.recipe, data)
     with showing(options.progress):
         solution = solve(problem, options.model, options.method, limit=RESUME_LIMIT)

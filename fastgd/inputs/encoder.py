@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from ..core.design import Design, Term
 from .features import FeatureMap, Mapped
 from .levels import LevelList
@@ -99,6 +101,13 @@ class Encoder(NamedTuple):
                 terms.append(Term(len(levels[name]), first, has_baseline=name != self.no_baseline))
             first += self._width(name)
         return terms + [Term(len(values), None) for values in (self.absorbed or {}).values()]
+
+    def is_numeric(self, n_features: int) -> np.ndarray:
+        """Which features are no indicators of levels."""
+        is_numeric = np.ones(n_features, bool)
+        for term in self.terms(n_features) if self.levels else ():
+            is_numeric[term.features.start : term.features.stop] = False
+        return is_numeric
 
     def _names_of(self, columns: list[str]) -> list[str]:
         levels = self.levels or {}

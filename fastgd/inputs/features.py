@@ -216,6 +216,9 @@ class Mapped(Design):
             return coded.map_inputs()
         return self.source.dense()[:, : self.source.shape[1] - self.n_plain]
 
+    def take(self, chosen: np.ndarray) -> Design:
+        return Mapped(self.source.take(chosen), self.features, self.n_plain)
+
     def stacked_on(self, others: Sequence[Design]) -> Design:
         sources = [cast(Mapped, other).source for other in others]
         return Mapped(self.source.stacked_on(sources), self.features, self.n_plain)

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.design import Coded, Dense, Design
 from ..errors import BadRowError, MissingValuesError
 from ..support.checks import require_complete
-from ..support.threads import thread_count, together
+from ..support.threads import shared_out
 from .distinct import Distinct
 from .encoder import Encoder
 from .levels import UNSEEN
@@ -49,13 +49,7 @@ def _unseen_level(name: str, column: Distinct, codes: np.ndarray, levels: list[A
 
 def for_each_column(task: Callable[[str], Any], names: Sequence[str], n_rows: int) -> dict[str, Any]:
     """The task's result for each name. Long columns are shared among threads."""
-    count = max(min(thread_count(n_rows * len(names)), len(names)), 1)
-
-    def share(first: int) -> dict[str, Any]:
-        return {name: task(name) for name in names[first::count]}
-
-    shares = together([functools.partial(share, first) for first in range(count)])
-    return {name: shares[i % count][name] for i, name in enumerate(names)}
+    return dict(zip(names, shared_out([functools.partial(task, name) for name in names], n_rows), strict=True))
 
 
 def spread_codes(

@@ -62,7 +62,7 @@ def back_substitute(factor: Matrix, origin: Vector, centred: Vector, uncentred: 
     for t in range(len(high)):
         for j in range(size):
             high[t, j] = factor[j, size + t]
-        solve_upper(factor, high, t)
+        solve_upper(factor, high, t, len(factor))
         _export(estimate, t, origin)
 
         about_mean, about_zero, offset = 1.0, 0.0, 1.0
@@ -105,11 +105,11 @@ def correct(
             if 0 < j < size:
                 pair = add(pair, times((high[t, j] * scale, low[t, j] * scale), -ridge))
             step[j] = pair[0] + pair[1]
-        solve_lower(factor, work, 0)
+        solve_lower(factor, work, 0, len(factor))
         moved = 0.0
         for j in range(size):
             moved += step[j] ** 2
-        solve_upper(factor, work, 0)
+        solve_upper(factor, work, 0, len(factor))
         squares = step[size] - moved
         for j in range(size):
             if j > 0 and ridge > 0:  # the penalty's share of the fall in cost is not the residual's

@@ -1,7 +1,7 @@
 """Work on a factor [R | z]: an upper triangle for [1 | X] with a column for each target beside it.
 
 A zero on the diagonal marks a parameter that is held at zero: a constant column's, or the intercept where
-there is none. A kernel over many stacked fits can call each of these kernels on its slices.
+there is none.
 """
 
 import math
@@ -68,18 +68,16 @@ def unscale(sums: Matrix, scale: Vector, factor: OutMatrix, residual: OutVector)
 
 
 @helper
-def solve_upper(factor: np.ndarray, v: np.ndarray, row: int) -> None:
-    """v[row] ← R⁻¹v[row]."""
-    size = len(factor)
+def solve_upper(factor: np.ndarray, v: np.ndarray, row: int, size: int) -> None:
+    """v[row] ← R⁻¹v[row], for the leading triangle of this size."""
     for j in range(size - 1, -1, -1):
         rest = v[row, j] - dot(factor, j, v, row, j + 1, size)
         v[row, j] = rest / factor[j, j] if factor[j, j] != 0 else 0.0
 
 
 @helper
-def solve_lower(factor: np.ndarray, v: np.ndarray, row: int) -> None:
+def solve_lower(factor: np.ndarray, v: np.ndarray, row: int, size: int) -> None:
     """v[row] ← R⁻ᵀv[row]."""
-    size = len(factor)
     for j in range(size):
         v[row, j] = v[row, j] / factor[j, j] if factor[j, j] != 0 else 0.0
         add_multiple(v, row, -v[row, j], factor, j, j + 1, size)
@@ -112,8 +110,8 @@ def estimate_growth(factor: np.ndarray, centred: np.ndarray, work: np.ndarray) -
     for _ in range(_POWER_STEPS):
         for j in range(size):
             work[0, j] *= centred[j] / length
-        solve_lower(factor, work, 0)
-        solve_upper(factor, work, 0)
+        solve_lower(factor, work, 0, size)
+        solve_upper(factor, work, 0, size)
         squares = 0.0
         for j in range(size):
             work[0, j] *= centred[j]

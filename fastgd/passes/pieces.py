@@ -10,6 +10,7 @@ from ..core.problem import Problem
 from ..inputs.features import FeatureMap
 
 Task = Callable[[Problem], Any]
+StartedTask = Callable[[Problem, int], Any]
 Merge = Callable[[Any, Any], Any]
 
 
@@ -25,6 +26,7 @@ class Pieces(NamedTuple):
 
     total: Callable[[Task, Merge], Any]
     features: FeatureMap | None  # the map behind every piece's design
+    total_by_place: Callable[[StartedTask, Merge], Any] | None = None  # for pieces that are not read in turn
 
     @classmethod
     def of(cls, problem: Problem) -> "Pieces":
@@ -36,8 +38,20 @@ class Pieces(NamedTuple):
         """Each piece is done with before the next is drawn."""
         return cls(lambda task, merge: functools.reduce(merge, map(task, read())), features)
 
+    def total_with_starts(self, task: StartedTask, merge: Merge) -> Any:
+        """A pass whose task is also told how many rows of positive weight come before its piece."""
+        if self.total_by_place:
+            return self.total_by_place(task, merge)
+        counts = [0]
+
+        def counting(piece: Problem) -> Any:
+            counts.append(counts[-1] + piece.n_weighted)
+            return task(piece, counts[-2])
+
+        return self.total(counting, merge)
+
     def mapped(self, change: Callable[[Problem], Problem]) -> "Pieces":
-        return self._replace(total=lambda task, merge: self.total(functools.partial(_composed, task, change), merge))
+        return Pieces(lambda task, merge: self.total(functools.partial(_composed, task, change), merge), self.features)
 
     def for_targets(self, targets: np.ndarray) -> "Pieces":
         return self.mapped(functools.partial(Problem.for_targets, targets=targets))

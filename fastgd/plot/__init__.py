@@ -9,6 +9,7 @@ from .analysis import coefficients, diagnostics
 from .animation import animate
 from .charts import basis, cost, line, predicted, residuals
 from .gif import Gif
+from .penalties import path
 from .terrain import contour, surface
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "cost",
     "diagnostics",
     "line",
+    "path",
     "predicted",
     "residuals",
     "surface",

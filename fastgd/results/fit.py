@@ -169,6 +169,18 @@ class Fit:
     def ridge(self) -> float:
         return self._model.ridge
 
+    @property
+    def lasso(self) -> float:
+        return self._model.lasso
+
+    @property
+    def nonnegative(self) -> bool:
+        return self._model.nonnegative
+
+    @property
+    def standardize(self) -> bool:
+        return self._model.standardize
+
     # What ran
 
     @property
@@ -211,9 +223,10 @@ class Fit:
 
     @property
     def cost(self) -> Any:
-        """J = (Σwr² + ridge·‖coef‖²) / 2Σw."""
+        """J = (Σwr² + ridge·‖coef‖²) / 2Σw + lasso·‖coef‖₁, with slopes per standard deviation if standardised."""
         solution = self._solution
-        return self._per_target(self._model.cost(solution.theta[1:], solution.residual, solution.moments.weight))
+        slopes = solution.theta[1:] if solution.units is None else solution.theta[1:] * solution.units[:, None]
+        return self._per_target(self._model.cost(slopes, solution.residual, solution.moments.weight))
 
     @property
     def rss(self) -> Any:
@@ -259,6 +272,18 @@ class Fit:
         residual, moments = self._solution.residual, self._solution.moments
         total = moments.centred if self.r2_is_centred else moments.uncentred
         return self._per_target(explained(residual, total[-len(residual) :]))
+
+    @property
+    def held_out_mse(self) -> Any:
+        """Over the held-out rows of all the folds, if the fit was cross-validated."""
+        validation = self.record.validation
+        return validation and self._per_target(mean_square(validation.residual, self._solution.moments.weight))
+
+    @property
+    def held_out_r2(self) -> Any:
+        """The same as R², about the mean of all the rows."""
+        validation, spread = self.record.validation, self._solution.moments.centred
+        return validation and self._per_target(explained(validation.residual, spread[-len(validation.residual) :]))
 
     @property
     def within_r2(self) -> Any:
@@ -321,8 +346,10 @@ class Fit:
     @cached_property
     def no_inference(self) -> str | None:
         """Why this fit has no standard errors, p values or intervals; None if it has them."""
-        if self.ridge:
-            return Message(OptionName("ridge"), " biases the coefficients")
+        if self.ridge or self.lasso:
+            return Message(OptionName("lasso" if self.lasso else "ridge"), " biases the coefficients")
+        if self.nonnegative:
+            return Message(OptionName("nonnegative"), " cuts the coefficients off at zero, so they are not normal")
         if not self.converged:
             return "the run is not known to have reached the optimum"
         if self.method == "gd" and self.geometry and not self.geometry.is_least(self._solution.residual):

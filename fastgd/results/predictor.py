@@ -149,9 +149,7 @@ class Predictor:
     @cached_property
     def _numeric(self) -> tuple[list[str], np.ndarray]:
         """The numeric inputs and their slopes, where there is no feature map."""
-        is_numeric = np.ones(len(self.theta) - 1, bool)
-        for term in self.encoder.terms(len(is_numeric)):
-            is_numeric[term.features.start : term.features.stop] = False
+        is_numeric = self.encoder.is_numeric(len(self.theta) - 1)
         levels = self.encoder.coded_levels()
         return [name for name in self.encoder.input_names() if name not in levels], self.theta[1:][is_numeric]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.solution import Model, Solution
+from ..core.solution import Model, Solution, Validation
 from ..inputs.audit import Audit
 from ..inputs.encoder import Encoder
 
@@ -33,6 +33,7 @@ class Record(NamedTuple):
     sandwich: Sandwich | None = None
     log_weights: float = math.nan  # Σ log w, which files of version 1 lack
     library: str = ""  # that of the fitted table, for `to_frame`
+    validation: Validation | None = None
 
     @classmethod
     def of(cls, solution: Solution, model: Model, encoder: Encoder, audit: Audit) -> "Record":

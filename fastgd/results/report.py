@@ -44,8 +44,12 @@ def _count_of_levels(count: int) -> str:
 
 
 def _design_figures(fit: Any) -> Iterator[str]:
-    if fit.ridge:
-        yield f"ridge {fit.ridge:g}"
+    chosen = fit.record.validation and fit.record.validation.chosen
+    for option, value in (("ridge", fit.ridge), ("lasso", fit.lasso)):
+        if value or option == chosen:
+            yield f"{option} {value:g}" + " per standard deviation" * bool(value and fit.standardize)
+    if fit.nonnegative:
+        yield "no slope below zero"
     if fit.rank is not None:
         yield f"rank {fit.rank} with the absorbed levels" if fit.effects else f"rank {fit.rank} of {len(fit.theta)}"
     if fit.condition is not None and math.isfinite(fit.condition):
@@ -63,6 +67,13 @@ def _inference_lines(fit: Any, t: int) -> Iterator[str]:
     if (test := fit.f_test) and not math.isnan(statistic := np.atleast_1d(test.statistic)[t]):
         line += f". F{test.dof} {statistic:.6g}, p {np.atleast_1d(test.pvalue)[t]:.3g}"
     yield line
+
+
+def _validation_lines(fit: Any, t: int) -> Iterator[str]:
+    if validation := fit.record.validation:
+        r2, mse = np.atleast_1d(fit.held_out_r2)[t], np.atleast_1d(fit.held_out_mse)[t]
+        choice = f", which chose the {validation.chosen}" if validation.chosen else ""
+        yield f"Held-out R² {r2:.6f}, MSE {mse:.6g}, over {validation.n_folds} folds{choice}"
 
 
 def _headings(fit: Any) -> Iterator[list[str]]:
@@ -83,7 +94,7 @@ def _headings(fit: Any) -> Iterator[list[str]]:
     for t, target in enumerate(fit.target_names):
         own = [f"{name} {values[t]:{spec}}" for name, values, spec in figures]
         title = f"Fit of {_printable(target)} on {rows}, by {route}"
-        yield [title, *absorbing, ", ".join(own + shared), *_inference_lines(fit, t)]
+        yield [title, *absorbing, ", ".join(own + shared), *_validation_lines(fit, t), *_inference_lines(fit, t)]
 
 
 def _shown(terms: list[Term]) -> list[Term]:
@@ -207,6 +218,7 @@ def as_dict(fit: Any) -> dict[str, Any]:
         "coef": by_name(fit.coef, fit.feature_names),
         **{name: plain(getattr(fit, name)) for name in figures.split()},
         **{name: plain(getattr(fit, name)) for name in ("within_r2", "rmse", "aic", "bic", "f_statistic", "f_pvalue")},
+        **{name: plain(getattr(fit, name)) for name in ("ridge", "lasso", "held_out_r2", "held_out_mse")},
         "cov": None if fit.no_inference else _covariance_name(fit),
         "vif": by_name(fit.vif, fit.feature_names),
         "absorbed": {name: len(levels) for name, levels in fit.effects.items()},

@@ -39,7 +39,7 @@ def _critical_squares(chance: float) -> np.ndarray:
 
 def rule_of(request: Request, precision: np.ndarray) -> Rule:
     """For sums in float64, which judge no rank."""
-    width, (intercept, ridge) = len(precision) + 2, request.model
+    width, intercept, ridge = len(precision) + 2, request.model.intercept, request.model.ridge
     precisions, rounding = np.concatenate([[EPS], precision, [EPS]]), arithmetic_noise(len(precision))
     penalty = np.full(width, ridge)
     return Rule(

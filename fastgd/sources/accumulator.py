@@ -4,6 +4,8 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ..core.solution import ORDINARY, Model
 from ..inputs.audit import Audit
 from ..inputs.features import FeatureMap
@@ -12,6 +14,7 @@ from ..inputs.recipe import Recipe
 from ..results.fit import Fit
 from ..results.record import Record
 from ..solvers.direct import solve_summary
+from ..solvers.penalised.summarised import Summarised
 from ..support.checks import choice
 from ..support.choices import EXACT_METHODS
 from .total import Total, read_chunk, require_declared_levels, total_of
@@ -71,6 +74,9 @@ class Accumulator:
         self,
         *,
         ridge: float = 0.0,
+        lasso: float = 0.0,
+        nonnegative: bool = False,
+        standardize: bool = False,
         fit_intercept: bool = True,
         cov: str = "classical",
         lags: None = None,
@@ -84,9 +90,14 @@ class Accumulator:
             raise ValueError(
                 "Robust errors need a second pass over the rows, which an Accumulator cannot make. Use fit"
             )
-        model = Model.checked(fit_intercept, ridge)
+        if not (np.ndim(ridge) == np.ndim(lasso) == 0) or "cv" in (ridge, lasso):
+            raise ValueError("An Accumulator keeps no folds, so it cannot choose a penalty. Give a number, or use fit")
+        model = Model.checked(fit_intercept, ridge, lasso, nonnegative, standardize)
         encoder, summary, _ = self._total.for_model(model)
-        solution = solve_summary(summary, model, method=self._method)
+        if model.is_plain:
+            solution = solve_summary(summary, model, method=self._method)
+        else:
+            solution = Summarised(summary, encoder.is_numeric(summary.size - 1), model).solve(model)
         return Fit(Record.of(solution, model, encoder, self._total.audit))
 
 

@@ -124,6 +124,20 @@ def for_each_chunk(task: Callable[..., Any], data: Data) -> list[Any]:
     return [dask.delayed(_unboxed)(block) for block in blocks]
 
 
+def _itself(chunk: Data) -> Data:
+    return chunk
+
+
+def _on_chunk(task: Callable[[Data], Any], chunk: Data) -> Any:
+    return _unboxed(_boxed(functools.partial(_with_labels, task, chunk.labels), chunk.X, chunk.y, chunk.weights))
+
+
+def for_each_chunk_its_own(tasks: list[Callable[[Data], Any]], data: Data) -> list[Any]:
+    """`for_each_chunk`, with a task for each."""
+    chunks = zip(tasks, for_each_chunk(_itself, data), strict=True)
+    return [dask.delayed(functools.partial(_on_chunk, task))(chunk) for task, chunk in chunks]
+
+
 def merged(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     """Compute the parts and merge them, a few at a time, so that only one result comes back."""
     while len(parts) > 1:

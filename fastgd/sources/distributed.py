@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import itertools
+import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ import dask
 import dask.array as da
 from dask.diagnostics.progress import ProgressBar
 
+from ..core.problem import Problem
 from ..core.solution import Model
 from ..descent.options import DescentOptions
 from ..descent.solve import Divergence, descend_on_summary
@@ -19,14 +22,16 @@ from ..inputs.audit import Audit
 from ..inputs.encoder import Encoder
 from ..inputs.reading import Data, learn_and_encode
 from ..inputs.recipe import Recipe
-from ..passes.pieces import Merge, Pieces, Task
+from ..passes.pieces import Merge, Pieces, StartedTask, Task
 from ..results.record import Record
 from ..results.robust import Robust, with_sandwich
 from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
+from ..solvers.penalised.search import Path, Search
 from ..solvers.route import keeps_codes
 from ..support.progress import is_demanded, shows_bar
-from .dask_graph import for_each_chunk, merged
+from .dask_graph import for_each_chunk, for_each_chunk_its_own, merged
+from .penalised import fit_penalised
 from .survey import all_levels, needs_survey, survey, with_formula_learnt
 from .total import NO_ROWS, Total, require_alike, require_same_rows, total_of
 
@@ -57,6 +62,10 @@ def _part(recipe: Recipe, check: Check | None, task: Task, chunk: Data) -> _Part
     )
 
 
+def _starting(task: StartedTask, start: int, problem: Problem) -> Any:
+    return task(problem, start)
+
+
 def _merged_parts(merge: Merge, first: _Part, later: _Part) -> _Part:
     audit = first.audit.merge(later.audit)
     if not (first.encoder and later.encoder):
@@ -71,10 +80,22 @@ class Passes:
     def __init__(self, recipe: Recipe, data: Data, check: Check | None = None) -> None:
         self._recipe, self._data, self._check = recipe, data, check
         self._first: _Part | None = None
-        self.pieces = Pieces(self._total, recipe.features)
+        self.pieces = Pieces(self._total, recipe.features, self._total_by_place)
+
+    def _on_chunks(self, task: Task) -> Callable[[Data], _Part]:
+        return functools.partial(_part, self._recipe, self._check, task)
 
     def _total(self, task: Task, merge: Merge) -> Any:
-        parts = for_each_chunk(functools.partial(_part, self._recipe, self._check, task), self._data)
+        return self._merged(for_each_chunk(self._on_chunks(task), self._data), merge)
+
+    def _total_by_place(self, task: StartedTask, merge: Merge) -> Any:
+        """It takes a pass to count the rows."""
+        counted = dask.compute(*for_each_chunk(self._on_chunks(operator.attrgetter("n_weighted")), self._data))
+        starts = itertools.accumulate((part.result or 0 for part in counted[:-1]), initial=0)
+        tasks = [self._on_chunks(functools.partial(_starting, task, start)) for start in starts]
+        return self._merged(for_each_chunk_its_own(tasks, self._data), merge)
+
+    def _merged(self, parts: list[Any], merge: Merge) -> Any:
         found = merged(functools.partial(_merged_parts, merge), parts)
         found.audit.require_fit_to_learn_from()
         if not found.encoder:
@@ -139,6 +160,20 @@ def _with_formula_learnt(recipe: Recipe, data: Data) -> Recipe:
     return with_formula_learnt(recipe, sample, lambda task, merge: merged(merge, for_each_chunk(task, data)))
 
 
+def _surveyed(recipe: Recipe, data: Data) -> Recipe:
+    if recipe.formula:
+        return _with_formula_learnt(recipe, data)
+    if isinstance(data.X, da.Array) or not needs_survey(recipe, data._replace(X=data.X._meta)):
+        return recipe
+    return recipe.with_levels(all_levels(dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))))
+
+
+def penalise_collection(recipe: Recipe, data: Data, model: Model, search: Search | None) -> tuple[Record, Path | None]:
+    with progress_of_tasks():
+        passes = Passes(_surveyed(recipe, data), data)
+        return fit_penalised(passes.pieces, passes, model, search)
+
+
 def progress_of_tasks() -> Any:
     return ProgressBar(minimum=0 if is_demanded() else 1, out=sys.stderr) if shows_bar() else contextlib.nullcontext()
 
@@ -152,11 +187,7 @@ def fit_collection(
             Message(Option("cov", "HAC"), " reads the rows in their order, and Dask does not. compute() them")
         )
     with progress_of_tasks():
-        if recipe.formula:
-            recipe = _with_formula_learnt(recipe, data)
-        elif not isinstance(data.X, da.Array) and needs_survey(recipe, data._replace(X=data.X._meta)):
-            surveys = dask.compute(*for_each_chunk(functools.partial(survey, recipe), data))
-            recipe = recipe.with_levels(all_levels(surveys))
+        recipe = _surveyed(recipe, data)
         passes = Passes(recipe, data)
         if not descent and _keeps_codes(recipe, data, model):
             record, divergence = _fit_codes(passes, model, method), None

@@ -37,7 +37,6 @@ def groups_of_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, reque
         sums = GroupSums(problem, request.model.intercept)
         total = total.add(sums) if total else sums
     assert total  # or the reader would have raised
-    assert reader.encoder
     return _fits(total, reader.encoder, request, "polars")
 
 

@@ -16,8 +16,10 @@ from ..results.record import Record
 from ..results.robust import Robust, with_sandwich
 from ..solvers.coded import solve_coded
 from ..solvers.direct import solve_summary
+from ..solvers.penalised.search import Search
 from ..solvers.route import keeps_codes, solve
 from .batches import batched
+from .penalised import fit_penalised
 from .total import NO_ROWS, read_chunk, require_declared_levels, require_same_rows, stream_limit
 
 
@@ -26,18 +28,23 @@ class Reader:
 
     def __init__(self, chunks: Callable[[], Iterable[Data]], recipe: Recipe, check: Callable[[Encoder], None]) -> None:
         self._chunks, self._recipe, self._check = chunks, recipe, check
-        self.encoder: Encoder | None = None
+        self._encoder: Encoder | None = None
         self.audit = Audit()
         self.has_read_all = False
+
+    @property
+    def encoder(self) -> Encoder:
+        assert self._encoder  # once a problem has been drawn
+        return self._encoder
 
     def problems(self) -> Iterator[Problem]:
         audit = Audit()
         for chunk in self._chunks():
-            learnt, problem, _, found, _ = read_chunk(self._recipe, self.encoder, chunk)
+            learnt, problem, _, found, _ = read_chunk(self._recipe, self._encoder, chunk)
             audit = audit.merge(found)
             if problem.n_rows and (problem.weights is None or problem.weights.any()):
                 self._check(learnt)
-                self.encoder = learnt
+                self._encoder = learnt
                 yield problem
             else:
                 problem.require_valid()  # as in memory, a weight of zero excuses no bad value
@@ -45,7 +52,7 @@ class Reader:
             require_same_rows(self.audit, audit)
             return
         audit.require_fit_to_learn_from()
-        if not self.encoder:
+        if not self._encoder:
             raise ValueError(NO_ROWS)
         self.audit, self.has_read_all = audit, True
 
@@ -60,6 +67,16 @@ def _solve_batches(read: Callable[[], Iterator[Problem]], reader: Reader, model:
     return solve_summary(summary, model, Pieces.in_turn(read, first.design.features), method)
 
 
+def _reader(chunks: Callable[[], Iterable[Data]], recipe: Recipe) -> Reader:
+    return Reader(chunks, recipe, lambda encoder: require_declared_levels(encoder, recipe.declared))
+
+
+def penalise_chunks(chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Model, search: Search | None) -> Fit:
+    """`fit_chunks` for a model that is not plain, or has a search."""
+    reader = _reader(chunks, recipe)
+    return Fit(fit_penalised(Pieces.in_turn(reader.problems, recipe.features), reader, model, search)[0])
+
+
 def fit_chunks(
     chunks: Callable[[], Iterable[Data]], recipe: Recipe, model: Model, method: str, robust: Robust | None = None
 ) -> Fit:
@@ -69,10 +86,9 @@ def fit_chunks(
     back to its rows. A bad row is raised before the next table is drawn, and counted from the start of its own.
     The recipe must list all the levels of each categorical column.
     """
-    reader = Reader(chunks, recipe, lambda encoder: require_declared_levels(encoder, recipe.declared))
+    reader = _reader(chunks, recipe)
     problems = reader.problems()
     first = next(problems)
-    assert reader.encoder  # learnt from that chunk
     started = [itertools.chain([first], problems)]
 
     def read() -> Iterator[Problem]:

@@ -82,6 +82,20 @@ def together(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
         raise
 
 
+def shared_out(tasks: Sequence[Callable[[], Any]], work_each: float) -> list[Any]:
+    """The results of tasks of like size, on as many threads as they deserve."""
+    count = min(thread_count(work_each * len(tasks)), len(tasks))
+    if count < 2:
+        return [task() for task in tasks]
+
+    def share(first: int) -> list[Any]:
+        with single_thread():
+            return [task() for task in tasks[first::count]]
+
+    shares = together([functools.partial(share, first) for first in range(count)])
+    return [shares[i % count][i // count] for i in range(len(tasks))]
+
+
 def sweep(
     n_rows: int,
     work_per_row: float,

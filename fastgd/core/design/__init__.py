@@ -1,6 +1,6 @@
 """The design matrix X in each form that it takes."""
 
-from .base import BLOCK_FLOATS, Dense, Design
+from .base import BLOCK_FLOATS, Dense, Design, take_rows
 from .coded import Coded, Term
 from .sparse import Sparse, csr_arrays
 from .wrap import as_design, library_of, original_cells
@@ -16,4 +16,5 @@ __all__ = [
     "csr_arrays",
     "library_of",
     "original_cells",
+    "take_rows",
 ]

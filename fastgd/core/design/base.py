@@ -28,6 +28,13 @@ def is_whole(values: np.ndarray) -> np.ndarray:
     return (np.abs(values) < 2**23) & (values == np.rint(values))  # from there on, every float32 is whole
 
 
+def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`take` is several times as fast as indexing, but would first copy a matrix that is not contiguous."""
+    if matrix.flags.c_contiguous:
+        return matrix.take(rows, axis=0)
+    return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix[rows]
+
+
 class Design(ABC):
     """A matrix that is not changed once it is made.
 
@@ -81,6 +88,31 @@ class Design(ABC):
         for first, last in self.ranges(start, stop):
             np.matmul(self.rows(first, last), coef, out=product[first - start : last - start])
         return product
+
+    def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        """Xᵀ @ vector."""
+        return sum(
+            (vector[start:stop] @ self.rows(start, stop) for start, stop in self.ranges()), np.zeros(self.shape[1])
+        )
+
+    def columns(self, places: np.ndarray) -> Any:
+        """A copy of these columns, as a NumPy or SciPy array."""
+        return self.dense()[:, places]
+
+    def in_units(self, units: np.ndarray) -> "Design":
+        """X / units."""
+        return Dense([self.dense() / units], self.shape[0]).with_precision(self.precision)
+
+    def rows_at(self, chosen: np.ndarray) -> np.ndarray:
+        """The rows with these rising numbers, as float64."""
+        blocks = [np.empty((0, self.shape[1]))]
+        for start, stop in self.ranges(int(chosen[0]), int(chosen[-1]) + 1) if len(chosen) else ():
+            blocks.append(self.rows(start, stop)[chosen[slice(*np.searchsorted(chosen, [start, stop]))] - start])
+        return np.concatenate(blocks)
+
+    def take(self, chosen: np.ndarray) -> "Design":
+        """The same as a design, which copies them only a block at a time."""
+        return _Taken(self, chosen)
 
     def row_products(self) -> np.ndarray:
         """X @ Xᵀ."""
@@ -177,6 +209,15 @@ class Design(ABC):
             require_finite(self.rows(start, stop), "X", start)
 
 
+class _Taken(Design):
+    def __init__(self, source: Design, chosen: np.ndarray) -> None:
+        self._source, self._chosen = source, chosen
+        self.shape, self.precision = (len(chosen), source.shape[1]), source.precision
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        return self._source.rows_at(self._chosen[start:stop])
+
+
 class Dense(Design):
     """Arrays side by side, read where they lie."""
 
@@ -203,6 +244,18 @@ class Dense(Design):
         named = [(name, column[kept]) for name, column in self.named]
         return Dense([part[kept] for part in self.parts], int(np.count_nonzero(kept)), named)
 
+    def rows_at(self, chosen: np.ndarray) -> np.ndarray:
+        return Dense([take_rows(part, chosen) for part in self.parts], len(chosen)).rows(0, len(chosen))
+
+    def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        return vector @ self.parts[0] if self._suits_blas() else super().transposed_times(vector)
+
+    def columns(self, places: np.ndarray) -> np.ndarray:
+        return take_rows(self.parts[0].T, places).T if len(self.parts) == 1 else super().columns(places)
+
+    def _suits_blas(self) -> bool:
+        return len(self.parts) == 1 and self.parts[0].dtype == np.float64 and self.parts[0].flags.forc
+
     def reordered(self, order: list[int]) -> "Dense":
         columns = [column[:, None] for part in self.parts for column in part.T]
         return Dense([columns[j] for j in order], self.shape[0])
@@ -213,6 +266,6 @@ class Dense(Design):
         return super().dense()
 
     def times(self, coef: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
-        if len(self.parts) == 1 and self.parts[0].dtype == np.float64 and self.parts[0].flags.forc:
+        if self._suits_blas():
             return self.parts[0][start:stop] @ coef
         return super().times(coef, start, stop)

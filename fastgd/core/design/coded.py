@@ -110,6 +110,9 @@ class Coded(Design):
         codes = np.concatenate([design.codes for design in (self, *others)], axis=1)
         return Coded(self.numeric.stacked_on([design.numeric for design in others]), codes, self.terms)
 
+    def take(self, chosen: np.ndarray) -> "Coded":
+        return Coded(self.numeric.take(chosen), self.codes.take(chosen, axis=1), self.terms)
+
     def map_inputs(self) -> np.ndarray:
         return self.numeric.map_inputs()
 

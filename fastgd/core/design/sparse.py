@@ -62,6 +62,18 @@ class Sparse(Design):
     def times(self, coef: np.ndarray, start: int = 0, stop: int | None = None) -> np.ndarray:
         return (self.csr if start == 0 and stop in (None, self.shape[0]) else self.csr[start:stop]) @ coef
 
+    def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        return self.csr.T @ vector
+
+    def columns(self, places: np.ndarray) -> Any:
+        return self.csr[:, places]
+
+    def in_units(self, units: np.ndarray) -> Design:
+        return Sparse(self.csr @ scipy.sparse.diags_array(1 / units)).with_precision(self.precision)
+
+    def take(self, chosen: np.ndarray) -> Design:
+        return Sparse(self.csr[chosen]).with_precision(self.precision)
+
     def row_products(self) -> np.ndarray:
         return (self.csr @ self.csr.T).toarray()
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...core.solution import Absorbed, Eliminated, History, Links, Model, Solution
+from ...core.solution import Absorbed, Eliminated, History, Links, Model, Solution, Validation
 from ...core.summary import Moments, Sizes, Summary
 from ...inputs.encoder import Encoder
 from ...inputs.features import FeatureMap, GaussianBasis, Polynomial
@@ -109,6 +109,7 @@ def _solution(fields: form.Solution) -> Solution:
         history=_history(fields.history) if fields.history else None,
         spans_constant=fields.spans_constant,
         eliminated=_eliminated(fields.eliminated) if fields.eliminated else None,
+        units=None if fields.units is None else _floats(fields.units),
     )
 
 
@@ -116,17 +117,25 @@ def _sandwich(fields: form.Sandwich) -> Sandwich:
     return Sandwich(fields.name, fields.dof, _floats(fields.roots), _floats(fields.signs))
 
 
+def _model(fields: form.Model) -> Model:
+    return Model(fields.intercept, fields.ridge, fields.lasso, fields.nonnegative, fields.standardize)
+
+
+def _validation(fields: form.Validation) -> Validation:
+    return Validation(fields.chosen, fields.n_folds, _floats(fields.residual))
+
+
 def decode(fields: Any) -> Record:
     """Raises `msgspec.ValidationError` for a field of the wrong type or size."""
     fit = msgspec.convert(fields, form.Fit)
     form.require_consistent(fit)
-    model = Model(intercept=fit.model.intercept, ridge=fit.model.ridge)
     return Record(
         _solution(fit.solution),
-        model,
+        _model(fit.model),
         _schema(fit.schema),
         fit.n_dropped,
         _sandwich(fit.sandwich) if fit.sandwich else None,
         float(fit.log_weights),
         fit.library,
+        _validation(fit.validation) if fit.validation else None,
     )

@@ -120,18 +120,27 @@ def _solution(solution: Solution) -> dict[str, Any]:
         "history": history and {"theta": history.theta, "cost": history.cost, "step": history.step},
         "spans_constant": solution.spans_constant,
         "eliminated": solution.eliminated and _eliminated(solution.eliminated),
+        "units": solution.units,
     }
 
 
 def encode(record: Record) -> dict[str, Any]:
-    solution, model, schema, n_dropped, sandwich, log_weights, library = record
+    solution, model, schema, n_dropped, sandwich, log_weights, library, validation = record
     fields = {
-        "model": {"intercept": model.intercept, "ridge": model.ridge},
+        "model": {
+            "intercept": model.intercept,
+            "ridge": model.ridge,
+            "lasso": model.lasso,
+            "nonnegative": model.nonnegative,
+            "standardize": model.standardize,
+        },
         "schema": json.loads(json.dumps(_schema(schema), default=_plain)),  # levels may subclass str or float
         "solution": _solution(solution),
         "n_dropped": n_dropped,
         "log_weights": np.array(log_weights),
         "library": library,
+        "validation": validation
+        and {"chosen": validation.chosen, "n_folds": validation.n_folds, "residual": validation.residual},
         "sandwich": sandwich
         and {"name": sandwich.name, "dof": sandwich.dof, "roots": sandwich.roots, "signs": sandwich.signs},
     }

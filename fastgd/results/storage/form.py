@@ -31,6 +31,9 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 class Model(_Fields):
     intercept: bool
     ridge: NonNegative
+    lasso: NonNegative
+    nonnegative: bool
+    standardize: bool
 
 
 class Polynomial(_Fields, tag_field="kind", tag="Polynomial"):
@@ -139,6 +142,13 @@ class Solution(_Fields):
     history: History | None
     spans_constant: bool
     eliminated: Eliminated | None
+    units: list[Positive] | None
+
+
+class Validation(_Fields):
+    chosen: Literal["ridge", "lasso"] | None
+    n_folds: PositiveCount
+    residual: list[Norm]
 
 
 class Sandwich(_Fields):
@@ -156,6 +166,7 @@ class Fit(_Fields):
     sandwich: Sandwich | None
     log_weights: Number
     library: str
+    validation: Validation | None
 
 
 def _require(condition: object, field: str, expected: str) -> None:
@@ -301,6 +312,10 @@ def require_consistent(fit: Fit) -> None:
             f"{covered} rows, for the constant and the covered features",
         )
         _check_summary(solution.summary, covered, k, solution.moments.n_rows)
+    if solution.units is not None:
+        _require_shape(solution.units, "solution.units", size - 1)
+    if fit.validation:
+        _require_shape(fit.validation.residual, "validation.residual", k)
     if sandwich := fit.sandwich:
         _require(solution.summary, "solution.summary", "a summary, beside a sandwich")
         _require_shape(sandwich.signs, "sandwich.signs", k, len(sandwich.signs[0]))

@@ -23,6 +23,7 @@ class _Solution(msgspec.Struct):
 class _Fit(msgspec.Struct):
     """The fields that format 2 changed. `decode` checks the others."""
 
+    model: dict[str, Any]
     schema: dict[str, Any]
     solution: _Solution
 
@@ -37,9 +38,11 @@ def _in_format_2(fit: Any) -> dict[str, Any]:
         "sandwich": None,
         "log_weights": "nan",
         "library": "",
+        "validation": None,
+        "model": fit["model"] | {"lasso": 0.0, "nonnegative": False, "standardize": False},
         "schema": fit["schema"] | {"no_baseline": None, "booleans": None, "absorbed": [], "formula": None},
         "solution": fit["solution"]
-        | {"moments": moments, "summary": summary, "spans_constant": False, "eliminated": None},
+        | {"moments": moments, "summary": summary, "spans_constant": False, "eliminated": None, "units": None},
     }
 
 

@@ -7,8 +7,9 @@ indicators of listed terms are stacked on that summary, as many as a dense facto
 import numpy as np
 
 from ...core.solution import Eliminated, Model, Solution
+from ...core.summary import Summary
 from ...passes.pieces import Pieces
-from ...passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, STREAM_LIMIT
+from ...passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, RESUME_LIMIT, STREAM_LIMIT
 from ..direct import solve_summary
 from .absorbed import absorbed_part
 from .least_norm import shortest
@@ -25,6 +26,12 @@ def _unpenalised(fit: Levelled, within: Within, method: str) -> tuple[np.ndarray
     if within.is_exact:
         slopes, residual = np.add(*np.hsplit(slopes, 2)), residual[: len(residual) // 2]
     return fit.point(within.effects, slopes), residual, solution.method
+
+
+def coded_summary(rows: Pieces, model: Model) -> Summary:
+    """For listed terms that all get a factor."""
+    fit = Levelled(rows, model)
+    return stacked(fit, partial_out(rows, fit.system, fit.columns, RESUME_LIMIT), all_moments(fit))
 
 
 def solve_coded(rows: Pieces, model: Model, method: str, limit: float = GRAM_LIMIT) -> Solution:
