@@ -320,3 +320,10 @@ def test_clusters_on_every_route(run, small_chunks):
     for fit in (*fits, fastgd.load("fit.json")):
         assert_allclose(np.sort(fit.stderr), np.sort(oracle.bse), rtol=1e-7)
     assert_allclose(fits[0].diagnose(TABLE).leverage, oracle.get_influence().hat_matrix_diag)
+
+
+@pytest.mark.parametrize("transform", ["center", "scale"])
+def test_centring_does_not_turn_rounding_into_a_column(rng, transform):
+    celsius = rng.normal(20, 5, 200)
+    table = pd.DataFrame({"c": celsius, "k": celsius + 273.15, "y": celsius + rng.normal(size=200)}).astype(np.float32)
+    assert fastgd.fit(f"y ~ {transform}(c) + {transform}(k)", table).rank == 2

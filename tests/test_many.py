@@ -325,3 +325,49 @@ def test_bad_values_in_arrays(rng):
             fastgd.fit_rolling(X, y, window=5, sample_weight=weights)
     with pytest.raises(ValueError, match="at most 200 columns"):
         fastgd.fit_groups(np.ones((3, 201)), np.ones(3), by=[1, 1, 2])
+
+
+@pytest.mark.parametrize(
+    "on",
+    [
+        [f"2024-01-02T09:30:00.00000000{i}" for i in (3, 2, 1)] + [None],
+        pd.Series([1_700_000_000_000_000_003 - i for i in range(3)] + [None], dtype="Int64"),
+        pl.Series([2**63 + 3, 2**63 + 2, 2**63 - 1, None], dtype=pl.UInt64),
+        pl.Series([2**70 + 3, 2**70 + 2, 2**70 + 1, None], dtype=pl.Int128),
+        pd.DatetimeIndex([3, 2, 1, None]),
+    ],
+    ids=["text", "Int64", "UInt64", "Int128", "index"],
+)
+def test_close_times_keep_their_order(on):
+    fits = fastgd.fit_rolling([1, 2, 3, 4], [1, 3, 2, 4], window=None, on=on, missing="drop")
+    assert fits.n_rows.tolist() == [3, 2, 1, 0]
+
+
+def test_times_as_keys():
+    hours = pd.to_datetime(["2020-11-01 05:00Z"] * 2 + ["2020-11-01 06:00Z"] * 2).tz_convert("America/New_York")
+    table = pl.from_pandas(pd.DataFrame({"g": hours, "x": [1, 2, 1, 2], "y": [1, 2, 10, 20]}))
+    assert_allclose(fastgd.fit_groups("y ~ x", table, by="g").predict(table), table["y"])
+    with pytest.raises(ValueError, match="finer than a microsecond"):
+        fastgd.fit_groups("y ~ x", table.with_columns(g=pl.Series([1, 1, 2, 2]).cast(pl.Datetime("ns"))), by="g")
+
+
+def test_pandas_containers_as_labels_and_a_dict_to_predict():
+    for by in (pd.Index(list("aabb"), name="g"), pd.Categorical(list("aabb"))):
+        fits = fastgd.fit_groups(pd.DataFrame({"x": [1, 2, 1, 2]}), [1, 2, 10, 20], by=by)
+        assert_allclose(fits.predict({"x": [3], getattr(by, "name", "by"): ["b"]}), [30])
+
+
+def test_large_integers_are_judged_by_their_least_gap():
+    steps = np.r_[np.arange(39) * 1000, 10**12]
+    with pytest.raises(ValueError, match="Subtract an origin"):
+        fastgd.fit_rolling(1_700_000_000_000_000_000 + steps, steps, window=5)
+    assert_allclose(fastgd.fit_rolling(1_700_000_000_000_000_000 + steps * 10**6, steps, window=5).coef[4:], 1e-6)
+
+
+def test_whole_numbers_are_exact_whatever_other_rows_hold(rng):
+    table = pd.DataFrame({"x": 4e6 + rng.integers(0, 2, 60), "y": rng.normal(size=60)}).astype(np.float32)
+    table.loc[59, "x"], table["g"] = 0.5, np.arange(60) // 20
+    expected = exact(table.x[:20], table.y[:20])
+    assert_allclose(fastgd.fit_rolling("y ~ x", table, window=20).theta[19], expected)
+    for form in (table, dd.from_pandas(table, npartitions=2)):
+        assert_allclose(fastgd.fit_groups("y ~ x", form, by="g").theta[0], expected)

@@ -35,7 +35,7 @@ class Groups(NamedTuple):
 
 def keys_of(ways: list[Labels]) -> list[tuple[Any, ...]]:
     """The labels of each row, or of each group."""
-    return list(zip(*(map(way.levels.__getitem__, way.codes.tolist()) for way in ways), strict=True))
+    return list(zip(*(map(way.matchable().__getitem__, way.codes.tolist()) for way in ways), strict=True))
 
 
 class Layout(NamedTuple):

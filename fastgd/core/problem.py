@@ -1,6 +1,7 @@
 """The data of one least squares problem."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,12 @@ class Labels(NamedTuple):
     name: str
     codes: np.ndarray
     levels: list[Any]
+
+    def matchable(self) -> list[Any]:
+        """The levels as keys. Python takes the two hours that a clock repeats for one, unless they are in UTC."""
+        if not any(issubclass(kind, datetime) for kind in set(map(type, self.levels))):
+            return self.levels
+        return [level.astimezone(UTC) if getattr(level, "tzinfo", None) else level for level in self.levels]
 
 
 def paired(first: np.ndarray, second: np.ndarray, n_second: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -60,7 +60,7 @@ class _Cells:
         return real_array(cells, f"Column {name!r}")
 
     def cells(self, name: str) -> np.ndarray:
-        return np.asarray(self._cells)
+        return np.asarray(self._cells, None if isinstance(self._cells, np.ndarray) else object)
 
     def _keyed(self) -> Keyed:
         cells = self._cells
@@ -94,6 +94,10 @@ def _column(value: Any, name: str) -> NamedColumns:
         import pyarrow as pa
 
         value = pa.chunked_array([value])
+    if library_of(value) == "pandas" and not is_table(value):  # an index, or an array of its own
+        import pandas as pd
+
+        value = pd.Series(value.to_flat_index() if isinstance(value, pd.MultiIndex) else value)
     if not is_table(value) or hasattr(value, "columns"):
         return _Cells(value, name)
     import narwhals as nw
@@ -120,7 +124,7 @@ class DictColumns:
         for first, second in itertools.pairwise(keys):
             if sizes[first] != sizes[second]:
                 raise ValueError(f"In X, {first!r} has {sizes[first]}, but {second!r} has {sizes[second]}")
-        indexed = [name for name, value in values.items() if library_of(value) == "pandas"]
+        indexed = [name for name, value in values.items() if library_of(value) == "pandas" and is_table(value)]
         for first, second in itertools.pairwise(indexed):
             require_same_index(values[first], f"X[{first!r}]", values[second], f"X[{second!r}]")
         self.indexed = values[indexed[0]] if indexed else None  # what other arguments must line up with

@@ -92,6 +92,9 @@ def _from_polars(series: nw.Series[Any]) -> Keyed:
     import polars as pl
 
     column = series.to_native()
+    if getattr(column.dtype, "time_unit", None) == "ns" and (column.to_physical() % 1000 != 0).any():
+        problem = f"Column {column.name!r} has times finer than a microsecond, which would be merged as levels"
+        raise ValueError(f"{problem}. Round them, or cast them to integers")
     keys = column.to_physical().fill_null(0).to_numpy() if is_category(series) else _by_hashes(column)
 
     def argsort_at(rows: np.ndarray) -> np.ndarray:

@@ -77,7 +77,11 @@ class Table:
         return self._numbers[name]
 
     def cells(self, name: str) -> np.ndarray:
-        return self[name].to_numpy()
+        """Missing integers are zeros, as NaN would round the others."""
+        series, dtype = self[name], self._dtypes[name]
+        if dtype in (*WIDER_THAN_NUMPY, nw.Decimal):
+            return np.fromiter(series.to_list(), object)
+        return (series.fill_null(0) if dtype.is_integer() else series).to_numpy()
 
     def distinct(self, name: str, skipped: np.ndarray | None = None) -> Distinct:
         """A categorical column. It is kept, as learning its levels is followed by encoding it."""

@@ -55,12 +55,12 @@ def _from_objects(cells: np.ndarray, name: str) -> np.ndarray:
             return cells.astype("m8[us]")
         if isinstance(first, datetime.date) or (isinstance(first, str) and _ISO_DATE.match(first)):
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # that zones are turned to UTC
-                return cells.astype("M8[us]")
+                return cells.astype(str).astype("M8") if isinstance(first, str) else cells.astype("M8[us]")
     except (ValueError, TypeError) as error:
         raise ValueError(f"Column {name!r} must hold dates, such as 2020-01-31: {error}") from None
     if isinstance(first, str | bytes) or not hasattr(first, "__float__"):
         raise ValueError(f"Column {name!r} must hold numbers or dates, such as 2020-01-31, not {first!r:.60}")
-    return checks.real_array(cells, f"Column {name!r}")
+    return cells
 
 
 class Times(NamedTuple):
@@ -77,10 +77,13 @@ class Times(NamedTuple):
         cells = column.source.cells(column.name)
         cells = cells if skipped is None else cells[~skipped]
         cells = _from_objects(cells, column.name) if cells.dtype.kind in "OUST" else cells
+        if cells.dtype in (object, np.uint64):  # only their order counts, and a cast could round them together
+            cells = np.unique(cells, return_inverse=True)[1]
         if cells.dtype.kind not in "mM":
-            dtype = np.float64 if cells.dtype.kind == "f" or cells.max() >= 2**63 else np.int64
-            return cls(column.name, np.ascontiguousarray(cells, dtype), None)
-        if np.datetime_data(cells.dtype)[0] in "YM":
+            return cls(
+                column.name, np.ascontiguousarray(cells, np.float64 if cells.dtype.kind == "f" else np.int64), None
+            )
+        if cells.dtype.str.endswith(("[Y]", "[M]")):
             cells = cells.astype(f"{cells.dtype.kind}8[D]", casting="unsafe")
         return cls(column.name, np.ascontiguousarray(cells).view(np.int64), _nanoseconds(cells.dtype))
 

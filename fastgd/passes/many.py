@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.design.base import is_whole
 from ..core.layout import Layout
 from ..core.problem import Problem
 from ..kernels.many.batch import WIDTH, Batch, Results, Rule
@@ -17,6 +18,7 @@ from ..kernels.many.solve import solve_batch
 from ..kernels.many.stored import fill_batch
 from ..kernels.many.windows import Room, fit_ranges, sum_ranges
 from ..kernels.simd import LANES
+from ..kernels.triangular import EPS
 from ..support.threads import sweep, thread_count, together
 from .panels import aligned_rows, described
 
@@ -97,12 +99,18 @@ def _share(layout: Layout, width: int, task: Callable[[int, int], Any]) -> None:
 
 
 def solve_stored(
-    rule: Rule, sums: np.ndarray, origins: np.ndarray, n_rows: np.ndarray, chosen: np.ndarray, results: Results
+    rule: Rule,
+    sums: np.ndarray,
+    origins: np.ndarray,
+    n_rows: np.ndarray,
+    chosen: np.ndarray,
+    places: np.ndarray,
+    results: Results,
 ) -> None:
-    """The results of the chosen fits, whose packed sums and origins lie in a row each."""
+    """The results of the chosen fits, whose packed sums and origins lie in a row each, go to these places."""
     batch = new_batch(len(rule.entry), sums.dtype.type)
     for first in range(0, len(chosen), WIDTH):
-        fill_batch(sums, origins, n_rows, chosen[first : first + WIDTH], first, batch)
+        fill_batch(sums, origins, n_rows, chosen[first : first + WIDTH], places[first:], batch)
         solve_batch(rule, batch, min(WIDTH, len(chosen) - first), results)
 
 
@@ -138,7 +146,7 @@ def _fit_scattered(problem: Problem, layout: Layout, rule: Rule, results: Result
     parts = sweep(problem.n_rows, 2 * width + places[-1] / LANES, new_running, advance)
     sums = np.add.reduce([(part.earlier + part.recent).take(places, axis=1) for part in parts])
     n_rows = (layout.stops - layout.starts).astype(np.int64)
-    solve_stored(rule, sums, origins[:, :width].copy(), n_rows, np.arange(count), results)
+    solve_stored(rule, sums, origins[:, :width].copy(), n_rows, np.arange(count), np.arange(count), results)
 
 
 def fit_all(problem: Problem, layout: Layout, rule: Rule, results: Results, dtype: type) -> None:
@@ -158,6 +166,17 @@ def fit_all(problem: Problem, layout: Layout, rule: Rule, results: Results, dtyp
             fit_groups(rule, rows, ranges, first, last, _new_tile(width), batch, results)
 
     _share(layout, width, task)
+
+
+def whole_in_each(problem: Problem, layout: Layout) -> np.ndarray:
+    """For each fit, which of the columns that are coarser than float64 hold only whole numbers."""
+    design, found = problem.design, np.zeros((len(layout.starts), problem.n_features), bool)
+    columns = [column for part in design.parts or () for column in part.T]
+    for j in np.flatnonzero(design.precision > EPS):
+        is_broken = ~is_whole(columns[j])
+        n_before = np.append(0, np.cumsum(is_broken[layout.order] if len(layout.order) else is_broken))
+        found[:, j] = n_before[layout.stops] == n_before[layout.starts]
+    return found
 
 
 def exact_sums(problem: Problem, layout: Layout, intercept: bool) -> tuple[np.ndarray, np.ndarray]:

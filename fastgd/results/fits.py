@@ -12,10 +12,11 @@ from ..core.problem import Labels
 from ..errors import BadRowError, Message, Option, OptionName
 from ..inputs.encoder import Encoder, unique_names
 from ..inputs.foreign import as_native
+from ..inputs.from_dict import DictColumns
 from ..inputs.labels import LabelColumn, label_columns
 from ..inputs.levels import UNSEEN
 from ..inputs.new_rows import NewRows, read_new_rows
-from ..inputs.reading import table_of
+from ..inputs.reading import in_memory, table_of
 from ..support import checks
 from .frames import frame_of, read_only
 
@@ -141,8 +142,10 @@ class Fits:
         table = table_of(X, None)
         if by is None and not (table or isinstance(X, dict)):
             raise TypeError(Message("X is not a table, so ", OptionName("by"), " must give the label of each row"))
+        if by is None and not table:
+            return [LabelColumn(DictColumns(X, names), name) for name in names]
         if by is None:
-            by = names if table else [np.atleast_1d(X[name]) for name in names]
+            by = names
         elif rows.is_single:
             by = [[label] for label in (by if len(names) > 1 else [by])]
         columns = label_columns(X, table, "by", by, n_rows)
@@ -156,7 +159,7 @@ class Fits:
         A group that was not fitted is an error, or NaN with `unseen="nan"`.
         """
         checks.choice(unseen, "unseen", ("raise", "nan"))
-        X = X if isinstance(X, dict) else as_native(X, "X")
+        X = X if isinstance(X, dict) else as_native(in_memory(X)[0], "X")
         rows = read_new_rows(self._encoder, X)
         rows.design.require_finite()
         columns = self._label_columns(X, by, rows)

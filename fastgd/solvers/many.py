@@ -1,6 +1,7 @@
 """Many small fits: all in float64, and again in double-double those for which that is not enough."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from ..core.problem import Problem
 from ..core.significance import FAR_BEYOND_CHANCE, UNLIKELY
 from ..core.solution import Model
 from ..core.summary import arithmetic_noise
+from ..inputs.integers import LARGE, LargeIntegers
 from ..kernels.many.batch import NEEDS_DIGITS, NEEDS_RANGE, Results, Rule
 from ..kernels.triangular import EPS
 from ..passes.gram import NoWeightError
-from ..passes.many import PAIRS, entries, fit_all
+from ..passes.many import PAIRS, entries, fit_all, whole_in_each
 from ..support import memory
 
 MOST_COLUMNS = 200
@@ -47,9 +49,25 @@ def rule_of(request: Request, precision: np.ndarray) -> Rule:
     )
 
 
-def judging(rule: Rule) -> Rule:
-    """For sums in double-double."""
-    return rule._replace(unlikely=_critical_squares(UNLIKELY), beyond_chance=_critical_squares(FAR_BEYOND_CHANCE))
+def judging(rule: Rule, is_whole: np.ndarray) -> Iterator[tuple[Rule, np.ndarray]]:
+    """Rules for sums in double-double, each with its fits. A column that is whole in a fit is exact there."""
+    rule = rule._replace(unlikely=_critical_squares(UNLIKELY), beyond_chance=_critical_squares(FAR_BEYOND_CHANCE))
+    if not is_whole.any():
+        yield rule, np.arange(len(is_whole))
+        return
+    patterns, kinds = np.unique(is_whole, axis=0, return_inverse=True)
+    by_kind = np.split(np.argsort(kinds.ravel(), kind="stable"), np.cumsum(np.bincount(kinds.ravel()))[:-1])
+    for pattern, fits in zip(patterns, by_kind, strict=True):
+        yield rule._replace(precision=np.where(np.pad(pattern, 1), EPS, rule.precision)), fits
+
+
+def _require_kept_apart(integers: np.ndarray) -> None:
+    """Any two neighbours may make up a fit, so the least gap is what float64 must resolve."""
+    for column in integers.T[np.abs(integers[0], dtype=np.float64) >= LARGE]:
+        values = np.unique(column)
+        if len(values) > 1:
+            nearest = int(np.diff(values).argmin())
+            LargeIntegers.of({"some of the fits": values[nearest : nearest + 2]}).require_innocent()
 
 
 def stored(problem: Problem) -> Problem:
@@ -58,6 +76,9 @@ def stored(problem: Problem) -> Problem:
     if design.shape[1] > MOST_COLUMNS:
         limit = f"Groups and windows take at most {MOST_COLUMNS} columns, not {design.shape[1]:,}"
         raise ValueError(f"{limit}. Call fit for each of them")
+    for part in (*(design.parts or ()), problem.y):
+        if part.dtype == np.int64:
+            _require_kept_apart(part)
     if design.parts is not None:
         return problem
     dense = Dense([design.dense()], problem.n_rows, design.named)
@@ -103,9 +124,9 @@ def _in_both_precisions(problem: Problem, layout: Layout, rule: Rule, results: R
     verdicts = layout.of_fits(results.verdict)
     out_of_range = np.flatnonzero(verdicts == NEEDS_RANGE)
     if len(doubtful := np.flatnonzero(verdicts == NEEDS_DIGITS)):
-        problem = problem.trusting_whole_numbers()
-        precision = np.concatenate([[EPS], problem.design.precision, [EPS]])
-        fit_all(problem, layout.only(doubtful), judging(rule._replace(precision=precision)), results, PAIRS)
+        layout = layout.only(doubtful)
+        for own_rule, fits in judging(rule, whole_in_each(problem, layout)):
+            fit_all(problem, layout.only(fits), own_rule, results, PAIRS)
     return out_of_range
 
 
@@ -117,7 +138,7 @@ def _in_units_of(problem: Problem, rows: np.ndarray) -> tuple[Problem, np.ndarra
     with np.errstate(over="ignore"):
         scaled = np.ldexp(values, -powers)
     scaled[(scaled == 0) & (values != 0)] = np.nan  # or the fits of such rows would take them for zero
-    design = Dense([scaled[:, :-2]], problem.n_rows).with_precision(problem.trusting_whole_numbers().design.precision)
+    design = Dense([scaled[:, :-2]], problem.n_rows).with_precision(problem.design.precision)
     return Problem(design, scaled[:, -2:-1], scaled[:, -1]), powers[:-1]
 
 

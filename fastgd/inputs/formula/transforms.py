@@ -37,6 +37,10 @@ class Transform(ABC):
     def apply(self, state: list[float], x: np.ndarray) -> np.ndarray:
         """A vector, or for a basis a row for each of its columns."""
 
+    def magnification(self, state: list[float]) -> float:
+        """By how much it raises the relative rounding of x."""
+        return 1.0
+
     def domain(self, state: list[float]) -> tuple[float, float] | None:
         """The range that x must lie in, if there is one."""
         return None
@@ -67,10 +71,14 @@ class Center(Transform):
         return _Spread(len(x), x[0], offset, scipy.linalg.norm(shifted, check_finite=False) / math.sqrt(len(x)))
 
     def state(self, chunks: list[_Spread]) -> list[float]:
-        return [_mean_and_deviation(chunks)[0]]
+        return list(_mean_and_deviation(chunks))
 
     def suits(self, state: list[float]) -> bool:
-        return len(state) == 1
+        return len(state) == 2 and state[1] >= 0
+
+    def magnification(self, state: list[float]) -> float:
+        mean, deviation = state
+        return math.hypot(1, mean / deviation) if deviation else 1.0
 
     def apply(self, state: list[float], x: np.ndarray) -> np.ndarray:
         return x - state[0]

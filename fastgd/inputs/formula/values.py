@@ -47,9 +47,13 @@ class Values:
         return np.asarray(self.stored(expression), np.float64)
 
     def precision(self, expression: Expression) -> float:
-        """The relative rounding of the coarsest column in it."""
-        columns = (self.stored(part) for part in expression.walk() if isinstance(part, Column))
-        return max((precision_of(values.dtype, 1)[0] for values in columns), default=EPS)
+        """The relative rounding of the coarsest column in it. Centring leaves that rounding on smaller numbers."""
+        if isinstance(expression, Column):
+            return precision_of(self.stored(expression).dtype, 1)[0]
+        inner = max(map(self.precision, expression.operands), default=EPS)
+        if isinstance(expression, Learnt):
+            return inner * expression.transform.magnification(self.states[expression.text])
+        return inner
 
     def _compute(self, expression: Expression) -> Any:
         match expression:

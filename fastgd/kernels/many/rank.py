@@ -49,6 +49,12 @@ def _explains_target(rule: Rule, batch: Batch, j: int, f: int) -> bool:
 
 
 @helper
+def spans_constant(rule: Rule, batch: Batch, f: int) -> bool:
+    """Whether the swept columns add up to a constant, in a fit without an intercept."""
+    return bool(holds_pairs(batch.sums) and batch.sums[0, f].real <= _carried_noise(rule, batch, 0, f, 4.0, 0.0) ** 2)
+
+
+@helper
 def sweep_independent(rule: Rule, batch: Batch, judges: bool) -> None:
     """Sweep each column that has a positive pivot, or if this `judges`, one that passes the rank rule."""
     sums, inverse, y = batch.sums, len(rule.entry), len(rule.entry) - 1

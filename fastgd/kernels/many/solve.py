@@ -8,7 +8,7 @@ from ..jit import helper, inlined_helper, kernel
 from ..numbers import holds_pairs, plus, plus_product, reciprocal, times, zero_of
 from ..triangular import EPS, ESTIMABLE
 from .batch import SETTLED, WIDTH, Batch, Results, Rule, at_zero, variance_at_zero
-from .rank import blank_undetermined, sweep_independent, verdict
+from .rank import blank_undetermined, spans_constant, sweep_independent, verdict
 
 
 @helper
@@ -36,8 +36,8 @@ def _write_rank(rule: Rule, batch: Batch, f: int, results: Results) -> None:
     needs_residual = len(results.stderr) > 0 and batch.n_rows[f] > rank
     results.rank[batch.places[f]] = rank
     results.verdict[batch.places[f]] = SETTLED if holds_pairs(batch.sums) else verdict(rule, batch, f, needs_residual)
-    if not (rule.intercept or batch.sums[0, f].real <= (ESTIMABLE * EPS) ** 2 * batch.totals[0, f]):
-        batch.spread[f] = batch.squares[y, f]  # the columns cannot fit a constant, so R² is about zero
+    if not (rule.intercept or spans_constant(rule, batch, f)):
+        batch.spread[f] = batch.squares[y, f]  # R² is about zero
 
 
 @inlined_helper

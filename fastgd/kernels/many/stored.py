@@ -28,10 +28,12 @@ def merge_sums(
 
 
 @kernel
-def fill_batch(sums: AnyMatrix, origins: Matrix, n_rows: Indices, chosen: Indices, first: int, batch: Batch) -> None:
-    """With the chosen fits, whose results stand from `first` on."""
+def fill_batch(
+    sums: AnyMatrix, origins: Matrix, n_rows: Indices, chosen: Indices, places: Indices, batch: Batch
+) -> None:
+    """With the chosen fits, whose results go to these places."""
     for f, r in enumerate(chosen):
-        batch.n_rows[f], batch.places[f] = n_rows[r], first + f
+        batch.n_rows[f], batch.places[f] = n_rows[r], places[f]
         for e in range(sums.shape[1]):
             batch.sums[e, f] = sums[r, e]
         for j in range(origins.shape[1]):

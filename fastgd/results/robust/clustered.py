@@ -24,8 +24,8 @@ def _cells(ways: list[Labels]) -> tuple[np.ndarray, list[Labels]]:
 
 def _after(first: Labels, later: Labels) -> Labels:
     """The rows of both, with the levels of both."""
-    places = dict(zip(first.levels, itertools.count()))
-    codes = np.array([places.setdefault(level, len(places)) for level in later.levels])[later.codes]
+    places = dict(zip(first.matchable(), itertools.count()))
+    codes = np.array([places.setdefault(level, len(places)) for level in later.matchable()])[later.codes]
     return Labels(first.name, np.concatenate([first.codes, codes]), list(places))
 
 
@@ -70,7 +70,7 @@ def _homes(problem: Problem, ways: list[Labels]) -> dict[tuple[int, int], dict[i
             home[design.codes[t]] = way.codes
             if np.array_equal(home[design.codes[t]], way.codes):
                 is_present[design.codes[t]] = True
-                clusters = map(way.levels.__getitem__, home[is_present].tolist())
+                clusters = map(way.matchable().__getitem__, home[is_present].tolist())
                 homes[t, w] = dict(zip(np.flatnonzero(is_present).tolist(), clusters, strict=True))
     return homes
 
