@@ -8,7 +8,7 @@ import pytest
 from oracles import ROOT
 
 from fastgd.descent import formulas
-from fastgd.fitting import cost, many, single
+from fastgd.fitting import cost, many, single, validation
 from fastgd.inputs import features
 from fastgd.kernels import loop
 from fastgd.sources import accumulator
@@ -38,7 +38,7 @@ def test_the_page_on_descent_quotes_the_source():
     )
 
 
-@pytest.mark.parametrize("module", [features, cost, single, many, accumulator])
+@pytest.mark.parametrize("module", [features, cost, single, many, validation, accumulator])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

@@ -35,7 +35,7 @@ STUDIES = {
     "overdetermined_system": ([r"1\.0766176145·x0 \+ 0\.8976167166·x1 -0\.9581693627"], 1),
     "pricing_a_table": ([r"clustered by dealer", r"Colour matters", r"the 3 mistyped prices"], 1),
     "regression_from_file": ([r"θ = \[-[34]\.\d+, 1\.[12]\d+\]", r"θ = \[\S+, 2\.[3-7]\d*, \S+\]"], 2),
-    "gaussian_basis_on_iris": ([r"classroom: MSE 0\.890903, R² -0\.543671", r"reaches R² 0\.9"], 1),
+    "gaussian_basis_on_iris": ([r"classroom: MSE 0\.890903, R² -0\.543671", r"and R² 0\.9"], 1),
 }
 
 

@@ -60,6 +60,19 @@ def test_held_out_errors_are_those_of_refits(rng, monkeypatch, shape, kind, opti
         assert_allclose(other.path.mse, path.mse[10:70:15], rtol=1e-9)
 
 
+@pytest.mark.parametrize("d", [98, 99])  # from which the folds' Gram matrices are added
+@pytest.mark.parametrize("kind", ["plain", "outlier", "rare"])
+@pytest.mark.parametrize("option", ["ridge", "lasso"])
+def test_many_columns(rng, d, kind, option):
+    X, y = problem(rng, 900, d)
+    X[:, 0] = {"plain": X[:, 0], "outlier": np.r_[1e7, X[1:, 0]], "rare": np.arange(900) == 5}[kind]
+    folds = np.arange(900) % 3
+    path = fastgd.cross_validate(X, y, folds=folds, **{option: "cv"}).path
+    for p in (20, 60, 99):
+        errors = refitted(X, y, folds, np.ones(900), standardize=True, **{option: path.penalties[p]})
+        assert_allclose(path.mse[p], errors.mean(), rtol=1e-9)
+
+
 def test_a_model_is_scored(rng):
     X, y = problem(rng)
     folds = np.arange(60) % 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Indices, Matrix, OutIndices, OutMatrix, OutVector, Vector, helper
+from .jit import Indices, Matrix, OutIndices, OutMatrix, OutVector, Vector, helper, kernel
 from .triangular import solve_lower, solve_upper
 from .vectors import add_multiple, dot
 
@@ -32,6 +32,15 @@ class ActiveSet(NamedTuple):
     factor: OutMatrix
     work: OutMatrix
     remainder: OutMatrix  # of one row
+
+
+@kernel
+def mirror_upper(matrix: OutMatrix) -> None:
+    """In strips, so that the columns that are read stay in cache."""
+    for first in range(0, len(matrix), 16):
+        for i in range(first, len(matrix)):
+            for j in range(first, min(first + 16, i)):
+                matrix[i, j] = matrix[j, i]
 
 
 @helper

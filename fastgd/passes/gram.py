@@ -42,7 +42,7 @@ class NoWeightError(ValueError):
         super().__init__(Message(OptionName("sample_weight"), " is zero in every row, so there is nothing to fit"))
 
 
-def _lapack_cholesky(gram: np.ndarray, size: int, width: int) -> bool:
+def lapack_cholesky(gram: np.ndarray, size: int, width: int) -> bool:
     """The `cholesky` kernel, for wide problems."""
     diagonal = np.arange(size)
     constant = diagonal[gram[diagonal, diagonal] == 0]
@@ -130,7 +130,7 @@ def gram_of(panels: Panels, rescaling: Rescaling, size: int, arithmetic: Arithme
 def by_cholesky(problem: Problem, gram: Gram) -> Summary | None:
     """The summary, unless Cholesky breaks down."""
     factor = gram.sums.copy()
-    factorise = cholesky if gram.size < LAPACK_CHOLESKY else _lapack_cholesky
+    factorise = cholesky if gram.size < LAPACK_CHOLESKY else lapack_cholesky
     if not factorise(factor, gram.size, problem.width):
         return None
     summary = unscaled_summary(problem, gram.rescaling, gram.size, factor, gram.n_rows, gram.sums[0, 0])

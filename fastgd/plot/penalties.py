@@ -17,7 +17,8 @@ def _mark_choice(ax: Any, penalties: np.ndarray, chosen: float, label: str | Non
     if penalties[0] > 0:
         ax.set_xscale("log")
     else:
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(penalties[1])), linscale=0.7)
+        least, greatest = np.log10(penalties[[1, -1]])
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(least), linscale=max((greatest - least) / 8, 0.5))
         ax.xaxis.get_major_locator().set_params(numticks=8)
     ax.axvline(chosen, color=style.MODEL, ls="--", lw=1, label=label)
 

@@ -13,6 +13,7 @@ from ...core.solution import Model, Solution
 from ...kernels.lasso import Terms
 from ...passes.moments import column_moments
 from ...passes.residuals import residual_norms
+from ...support.blas import product, upper_products
 from ..constant import with_constant_judged
 from ..route import solve
 from .sample import Sample
@@ -86,12 +87,12 @@ class Large(Sample):
         used = np.flatnonzero(self._roots)
         X = self._problem.design.scaled_rows(used, self._roots[used], self.mean[self.features]).used_block()
         X *= scales
-        system = Tridiagonal(X @ X.T)
+        system = Tridiagonal(upper_products(X.T))
         is_done = system.can_solve(ridges) & (ridges > 0)
         for t, y in enumerate(self._y[used].T if is_done.any() else ()):
             duals = system.solve(y[None], ridges[is_done])
-            duals += system.solve(y - duals @ X @ X.T - ridges[is_done, None] * duals, ridges[is_done])
-            slopes[is_done, :, t] = duals @ X * scales
+            duals += system.solve(y - product(product(duals, X), X.T) - ridges[is_done, None] * duals, ridges[is_done])
+            slopes[is_done, :, t] = product(duals, X) * scales
         return is_done
 
     def _sparse_ridges(self, scales: np.ndarray, ridges: np.ndarray, slopes: np.ndarray) -> np.ndarray:

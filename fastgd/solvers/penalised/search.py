@@ -1,7 +1,6 @@
 """Score penalties on held-out rows, and choose among them."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,8 +12,10 @@ from ...core.solution import Model, Solution, Validation
 from ...core.summary import Summary, column_norms
 from ...passes.folds import Folding
 from ...passes.residuals import residual_norms
+from ...support.blas import product
 from ...support.threads import shared_out
 from .large import Large
+from .merges import Merges
 from .sample import Sample
 from .summarised import Summarised
 
@@ -54,27 +55,27 @@ class Fold(NamedTuple):
 def _errors_in_summary(held: Summary, training: Sample, slopes: np.ndarray) -> np.ndarray:
     size, rows = held.size, held.factor.copy()
     rows[0] = rows[0, 0] * (held.moments.mean - training.mean)
-    errors = np.tensordot(rows[:, 1:size], slopes, (1, 1)) - rows[:, None, size:]
-    return np.hypot(column_norms(errors), held.residual)
-
-
-def _merged(*parts: Summary | None) -> Summary:
-    return Summary.merge(*filter(None, parts))
+    n_penalties, d, k = slopes.shape
+    fitted = product(rows[:, 1:size], slopes.transpose(1, 0, 2).reshape(d, n_penalties * k))
+    return np.hypot(column_norms(fitted.reshape(size, n_penalties, k) - rows[:, None, size:]), held.residual)
 
 
 def folds_of_summaries(parts: Sequence[Summary], is_numeric: np.ndarray, model: Model) -> tuple[Sample, list[Fold]]:
-    """Each fold trains on a merge of all before it and all after it."""
-    before = list(itertools.accumulate([None, *parts], _merged))
-    after = list(itertools.accumulate([None, *parts[:0:-1]], _merged))[::-1]
-
-    def training(f: int) -> Sample:
-        return Summarised(_merged(before[f], after[f]), is_numeric, model)
-
-    folds = [
-        Fold(functools.partial(training, f), functools.partial(_errors_in_summary, part), part.weight, part.n_rows)
+    """All the merges come first, so that BLAS does not compete with the threads that then take the folds."""
+    merges = Merges(parts)
+    whole, *trainings = (
+        Summarised(merged.summary, is_numeric, model, merged.gram)
+        for merged in (merges.whole(), *map(merges.without, range(len(parts))))
+    )
+    return whole, [
+        Fold(
+            functools.partial(trainings.__getitem__, f),
+            functools.partial(_errors_in_summary, part),
+            part.weight,
+            part.n_rows,
+        )
         for f, part in enumerate(parts)
     ]
-    return Summarised(_merged(before[-1]), is_numeric, model), folds
 
 
 def folds_of_rows(

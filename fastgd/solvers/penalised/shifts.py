@@ -13,7 +13,7 @@ _MOST_STEPS = 5000
 
 
 class Tridiagonal:
-    """A = Q·T·Qᵀ, which costs a third as much as its eigenvectors."""
+    """A = Q·T·Qᵀ, which costs a third as much as its eigenvectors. Only A's upper triangle is read."""
 
     def __init__(self, matrix: np.ndarray) -> None:
         lapack, size = scipy.linalg.lapack, len(matrix)

@@ -29,6 +29,10 @@ class SparseSet:
     def times(self, slopes: np.ndarray) -> np.ndarray:
         return self.matrix @ slopes - self._constant * (self._means @ slopes)
 
+    def _residual(self, target: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """As the kernel takes it, for a centred target."""
+        return np.append(target - self.matrix @ slopes, -np.sum(self._means * slopes))
+
     def _centred_squares(self, residual: np.ndarray) -> float:
         return float(np.einsum("i,i", residual[:-1], residual[:-1]) - residual[-1] ** 2)
 
@@ -43,7 +47,7 @@ class SparseSet:
         """Improve the slopes in place, until no optimality condition is breached by more than the goal."""
         matrix, (ridge, prices, nonnegative) = self.matrix, terms
         columns = SparseColumns(matrix.indices, matrix.indptr, matrix.data, self._means, ridge, prices, nonnegative)
-        residual = np.append(target - matrix @ slopes, -self._means @ slopes)
+        residual = self._residual(target, slopes)
         everyone, residuals = np.arange(len(slopes)), np.empty((_MEMORY + 1, len(residual)))
 
         def cost(own: np.ndarray, chosen: np.ndarray, residual: np.ndarray) -> float:
@@ -53,7 +57,9 @@ class SparseSet:
 
         for _ in range(0, most_sweeps, _MEMORY + 1):
             if sweep_coordinates(columns, everyone, slopes, residual) <= goal:
-                return True
+                residual = self._residual(target, slopes)  # extrapolation magnifies the rounding of the updated one
+                if sweep_coordinates(columns, everyone, slopes, residual) <= goal:
+                    return True
             chosen = np.flatnonzero(slopes)
             points = np.empty((_MEMORY + 1, len(chosen)))
             for turn in range(_MEMORY + 1):

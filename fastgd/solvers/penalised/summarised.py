@@ -8,8 +8,9 @@ from ...core.rank import Independent
 from ...core.significance import Centred, Noise, split_by_target
 from ...core.solution import Model, Solution
 from ...core.summary import Summary, column_norms
-from ...kernels.active_set import Columns
+from ...kernels.active_set import Columns, mirror_upper
 from ...kernels.lasso import Terms
+from ...support.blas import product, upper_products
 from ..direct import residual_at, solve_summary
 from .active import optima
 from .sample import Sample
@@ -18,13 +19,26 @@ from .unit import Unit
 
 
 class Summarised(Sample):
-    def __init__(self, summary: Summary, is_numeric: np.ndarray, model: Model) -> None:
+    def __init__(self, summary: Summary, is_numeric: np.ndarray, model: Model, gram: np.ndarray | None = None) -> None:
+        """`gram` is that of `Merged`."""
         super().__init__(summary.moments, is_numeric, model)
         self.summary, self._system = summary, summary if model.intercept else summary.through_origin()
         self._X, self._y = self._system.factor[1:, self.features], self._system.factor[1:, self.targets]
 
+        self._known_gram = gram if model.intercept else None
+
+    def _gram(self, values: np.ndarray) -> np.ndarray:
+        """The upper triangle of the products of the columns that vary, given one to a row at norm 1."""
+        if self._known_gram is not None and len(self._known_gram) == len(values):
+            return self._known_gram
+        return upper_products(values.T) if values.size else np.empty((0, 0))
+
+    def _unit_columns(self, unit: Unit) -> np.ndarray:
+        columns = self._X.T if len(unit.places) == len(self.units) else self._X.T[unit.places]
+        return np.divide(columns, unit.norms[:, None], order="C")
+
     def products(self) -> np.ndarray:
-        return self._X.T @ self._y
+        return np.einsum("ij,it->jt", self._X, self._y)
 
     def least_curvature(self) -> float:
         system = self._system
@@ -58,17 +72,18 @@ class Summarised(Sample):
 
     def _ridge_path(self, ridges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From the Gram matrix, and then corrected by the factor."""
-        slopes, places = np.zeros((len(ridges), *self._y.shape)), self._unit(self._noise).places
-        if not len(places):
+        slopes, unit = np.zeros((len(ridges), *self._y.shape)), self._unit(self._noise)
+        if not len(unit.places):
             return slopes, np.ones(len(ridges), bool)
-        largest = (self.norms[self.features] / self.units).max()
-        X = (self._X if len(places) == len(self.units) else self._X[:, places]) / (self.units[places] * largest)
-        system, shifts = Tridiagonal(X.T @ X), ridges / largest / largest
+        largest = unit.sizes.max()
+        values, sizes, shifts = self._unit_columns(unit), unit.sizes / largest, ridges / largest / largest
+        system = Tridiagonal(self._gram(values) * sizes * sizes[:, None])
         is_done = system.can_solve(shifts) & ((ridges > 0) | self._system.clearly_independent)
         for t, y in enumerate(self._y.T if is_done.any() else ()):
-            found = system.solve((y @ X)[None], shifts[is_done])
-            found += system.solve((y - found @ X.T) @ X - shifts[is_done, None] * found, shifts[is_done])
-            slopes[np.flatnonzero(is_done)[:, None], places, t] = found / (self.units[places] * largest)
+            found = system.solve(product(y[None], values.T) * sizes, shifts[is_done])
+            gradients = product(y - product(found * sizes, values), values.T) * sizes - shifts[is_done, None] * found
+            found += system.solve(gradients, shifts[is_done])
+            slopes[np.flatnonzero(is_done)[:, None], unit.places, t] = found * sizes / unit.norms
         return slopes, is_done
 
     def _noises(self, is_penalised: bool) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -81,9 +96,9 @@ class Summarised(Sample):
         slopes, spreads = np.zeros((len(lassos), *self._y.shape)), self._system.moments.centred[self.targets]
         for noise, targets in self._noises(bool(ridge or lassos[0])):
             unit = self._unit(noise)
-            values = np.ascontiguousarray(self._X.T[unit.places])
-            values /= unit.norms[:, None]
-            columns = Columns(values, unit.places + 1, values @ values.T, unit.ridge(ridge), unit.noise)
+            values = self._unit_columns(unit)
+            mirror_upper(gram := self._gram(values))
+            columns = Columns(values, unit.places + 1, gram, unit.ridge(ridge), unit.noise)
             for t in targets[spreads[targets] > 0]:
                 terms = Terms(unit.prices(spreads[t]), self.model.nonnegative)
                 found = optima(columns, unit, self._y[:, t] / spreads[t], terms, lassos)
