@@ -136,6 +136,19 @@ def test_nist(reference, name, method):
         assert_allclose(rounded.theta, theta, rtol=1e-7 if name == "Filip" else 1e-13)
 
 
+@pytest.mark.parametrize(("ratio", "noise"), [(1, 0), (10, 0), (1, 1), (1, 100), (1, 10_000)])
+@pytest.mark.parametrize("method", EXACT)
+def test_wampler_polynomials(ratio, noise, method):
+    """Quintics on 0 to 20, after Wampler's five sets. Sixth differences are orthogonal to them, so θ is known."""
+    x, theta = np.arange(21), float(ratio) ** -np.arange(6)
+    residual = noise * np.diff(np.pad(32 * (-1) ** np.arange(15), 6), 6)
+    y = np.polyval(ratio ** np.arange(6), x) / ratio**5 + residual
+    for X, features in ((x, fastgd.Polynomial(5)), (x[:, None] ** np.arange(1, 6), None)):
+        fit = fastgd.fit(X, y, features=features, method=method)
+        assert_allclose(fit.theta, theta, rtol=1e-13)
+        assert_allclose(fit.rss, residual @ residual, rtol=1e-12, atol=1e-20)
+
+
 @pytest.mark.parametrize("d", [100, 500])
 def test_two_valued_columns_whose_rounding_does_not_cancel(rng, d):
     X = (rng.normal(size=(20_000, d)) > 1) * 0.1

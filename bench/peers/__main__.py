@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from . import descent, exact, formulas, interfaces, many, penalties, publish, race, robust, tables
+from . import descent, everyday, exact, formulas, interfaces, many, penalties, publish, race, robust, tables
 
 GROUPS = {
     group.__name__: group
     for group in (
         exact.default_fit,
+        everyday.everyday,
         exact.hard_and_small,
         exact.variations,
         exact.start_up,

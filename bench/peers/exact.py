@@ -61,14 +61,20 @@ def _ours(X, y, **options):
     return lambda: fastgd.fit(X, y, **options).theta
 
 
+def _with_errors(X, y):
+    """The peers' clocks stop at θ."""
+    fit = fastgd.fit(X, y)
+    return fit.theta if fit.stderr.all() else None
+
+
 def _against(truth):
     return functools.partial(data.relative_error, truth=truth)
 
 
 def default_fit(shrink):
-    """The default fit of 160 MB"""
+    """The default fit of 160 MB, with its standard errors, on columns whose neighbours are correlated 0.9"""
     for d in WIDTHS:
-        rows, y = data.dense(rows_for(d, shrink), d)
+        rows, y = data.correlated(rows_for(d, shrink), d)
         error = _against(data.optimum(rows, y))
         for order in "CF":
             X = np.asarray(rows, order=order)
@@ -78,7 +84,7 @@ def default_fit(shrink):
                 (2 if d <= 50 else 1.5, _by_hand(A, y)),
                 (15 if d <= 200 else 6, _lstsq(A, y)),
             ]
-            yield Race(f"{len(X):,} × {d}, {order}", _ours(X, y), rivals, error)
+            yield Race(f"{len(X):,} × {d}, {order}", functools.partial(_with_errors, X, y), rivals, error)
 
 
 def hard_and_small(shrink):
@@ -147,12 +153,12 @@ def untuned(shrink):
         (10**6, 33),
     ]
     for n, d in [*shapes, (1000, 64), (10**5, 64), (10**4, 129), (10**5, 129), (1000, 400), (10**5, 400)]:
-        X, y = data.dense(max(n // shrink, 2 * d), d)
+        X, y = data.correlated(max(n // shrink, 2 * d), d)
         A = data.with_ones(X)
         rivals = [(None, _by_hand(A, y)), (None, _lstsq(A, y))]
         yield Race(f"{len(X):,} × {d}", _ours(X, y), rivals, _against(data.optimum(X, y)))
     n = 300_000 // shrink
-    X, y = data.dense(n, 33)
+    X, y = data.correlated(n, 33)
     A, w = data.with_ones(X), data.weights(n)
     weighted = {"normal equation": lambda: np.linalg.solve((B := A.T * w) @ A, B @ y)}
     yield Race(
