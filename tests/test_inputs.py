@@ -93,7 +93,7 @@ def test_bad_values_are_located(rng, monkeypatch, options, value, word, n, d, fo
         ({"y": [1, 2]}, "X has 3 rows, but y has 2"),
         ({"y": ["a", "b", "c"]}, "y must hold real numbers, but has text at row 0"),
         ({"y": "price"}, "not a data frame"),
-        ({"y": None}, "y is None"),
+        ({"y": None}, "y is missing"),
         ({"sample_weight": [1, -1, 1]}, "sample_weight is negative at row 1"),
         ({"sample_weight": [1, 1]}, "sample_weight must have one value for each"),
         ({"sample_weight": [0, 0, 0]}, "zero in every row"),
