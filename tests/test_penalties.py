@@ -76,6 +76,17 @@ def test_every_route_finds_the_same_optimum(rng, monkeypatch, shape, kind, model
         assert_array_equal(other.coef * norms != 0, fit.coef * norms != 0) if not fit.ridge or fit.lasso else None
 
 
+@pytest.mark.parametrize("d", [180, 1000])
+@pytest.mark.parametrize("spread", [0, 2])
+@pytest.mark.parametrize(
+    "model", [{"lasso": 1e-5}, {"ridge": 1e-3, "nonnegative": True}, {"ridge": 1e13, "nonnegative": True}], ids=str
+)
+def test_wide_fits_that_all_but_interpolate(rng, d, spread, model):
+    X, y = rng.normal(size=(60, d)) * 10 ** rng.uniform(-spread, spread, d), rng.normal(size=60)
+    for form in (X, scipy.sparse.csr_array(X)):
+        assert_optimal(fastgd.fit(form, y, **model), X, y)
+
+
 def test_conventions_are_those_of_scikit_learn(rng):
     X, y = problem(rng, 100, 8)
     for ours, theirs in (

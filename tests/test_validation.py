@@ -37,6 +37,7 @@ def refitted(X, y, folds, w, **model):
         ("lasso", {}),
         ("ridge", {"fit_intercept": False, "standardize": False}),
         ("lasso", {"nonnegative": True}),
+        ("ridge", {"nonnegative": True}),
     ],
     ids=str,
 )

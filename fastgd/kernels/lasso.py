@@ -17,6 +17,7 @@ from .vectors import add_multiple, dot
 
 TIE = 1e-9  # a gradient within this share of its price equals it
 _FIRST_SWEEPS = 40
+_MOST_ROUNDS_PER_COLUMN = 200
 _ROUNDING = 32 * EPS  # of a gradient, for a residual of norm 1
 _LEAST_RESIDUAL = 1e-3  # that the rounding is reckoned on
 
@@ -144,24 +145,43 @@ def _has_newcomer(point: Point) -> bool:
 
 
 @helper
+def _admit_wanting(
+    columns: Columns, terms: Terms, penalty: float, margin: float, is_settled: bool, point: Point, active: ActiveSet
+) -> bool:
+    """Admit the columns whose gradient exceeds their price by the margin. Returns whether one took another's place.
+
+    The keenest goes first. Once the members span all the rows, each step is an exchange, as in the simplex method.
+    """
+    keenest, most, before = 0, -math.inf, active.size[0]
+    for j in range(len(point.slopes)):
+        if not active.signs[j] and _excess(terms, penalty, point, j) > most:
+            keenest, most = j, _excess(terms, penalty, point, j)
+    for turn in range(len(point.slopes) if most > margin else 0):
+        j = (keenest + turn) % len(point.slopes)
+        if active.signs[j] or _excess(terms, penalty, point, j) <= margin:
+            continue
+        sign = math.copysign(1.0, point.gradient[0, j])
+        if not admit(columns, active, j, sign) and penalty:
+            if not is_settled or active.size[0] > before:
+                break
+            if _exchange(columns, terms, j, sign, point, active):
+                return True
+    return False
+
+
+@helper
 def _optimise(columns: Columns, terms: Terms, penalty: float, point: Point, active: ActiveSet) -> float:
     """Returns the tolerance within which the optimality conditions hold, or infinity."""
     slack, last_error, size = 1.0, math.inf, len(point.slopes)
-    for _ in range(100 + 20 * size):
+    for _ in range(_MOST_ROUNDS_PER_COLUMN * (size + 5)):
         length = math.sqrt(dot(point.residual, 0, point.residual, 0, 0, point.residual.shape[1]))
         tolerance, error = slack * _ROUNDING * max(length, _LEAST_RESIDUAL), 0.0
         for j in range(size):
             sign = active.signs[j] or math.copysign(1.0, point.gradient[0, j])
             point.pull[j] = point.gradient[0, j] - penalty * terms.prices[j] * sign
             error = max(error, abs(point.pull[j] * active.signs[j]))
-        is_settled, before, has_exchanged = error <= tolerance or error > last_error / 2, active.size[0], False
-        for j in range(size):
-            if not active.signs[j] and _excess(terms, penalty, point, j) > tolerance + 4 * error:
-                sign = math.copysign(1.0, point.gradient[0, j])
-                if not admit(columns, active, j, sign) and penalty and is_settled and active.size[0] == before:
-                    has_exchanged = _exchange(columns, terms, j, sign, point, active)
-                    if has_exchanged:
-                        break
+        is_settled, before = error <= tolerance or error > last_error / 2, active.size[0]
+        has_exchanged = _admit_wanting(columns, terms, penalty, tolerance + 4 * error, is_settled, point, active)
         has_grown = active.size[0] > before
         if is_settled and not (has_grown or has_exchanged):
             return tolerance + 4 * error

@@ -22,7 +22,7 @@ _FACTOR_ROWS_PER_COLUMN = 0.5  # factoring it costs as much as this many more ro
 
 NARROW = 200  # up to this many columns a d × d factor is cheap, whatever the rows
 MOST_FACTORED_LEVELS = 2500  # of listed categoricals, in all; larger ones are eliminated, and get no standard errors
-MOST_DENSE_SET = 3000  # columns of a lasso's working set that get a Gram matrix
+MOST_DENSE_SET = 3000  # sparse columns that are made dense to settle a lasso's ties
 _MOST_INDICATORS = 200  # beyond, categoricals always stay codes
 _FEWEST_INDICATORS = 8  # below, indicators cost less than a second pass
 _CODED_OVERHEAD = 2e6  # Python's part of a fit of codes

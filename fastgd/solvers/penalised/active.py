@@ -7,6 +7,7 @@ from ...kernels.lasso import Point, Terms, lasso_path
 from .ties import least_norm
 from .unit import Unit
 
+NOT_FOUND = "The search for the optimum did not end, as the penalty is lost in rounding. Raise it, or add a ridge"
 _NEGLIGIBLE = 1e-14  # share of the target
 
 
@@ -27,19 +28,18 @@ def optima(
     target: np.ndarray,
     terms: Terms,
     penalties: np.ndarray,
-    start: np.ndarray | None = None,
+    start: np.ndarray,
     *,
     unties: bool = True,
 ) -> np.ndarray:
     """The slopes for each penalty. It is fastest if those fall. Unless it `unties`, they are any optimum."""
     size = len(columns.values)
-    first = np.zeros(size) if start is None else start.copy()
-    point = Point(first, np.zeros((1, size)), target[None].copy(), np.zeros(size), np.zeros(size))
+    point = Point(start.copy(), np.zeros((1, size)), target[None].copy(), np.zeros(size), np.zeros(size))
     slopes, signs = np.zeros((2, len(penalties), size))
     if not lasso_path(columns, terms, penalties, point, _new_set(size, len(target)), slopes, signs):
-        raise ValueError("The optimum was not found, as some columns are nearly equal. Remove them, or add a ridge")
+        raise ValueError(NOT_FOUND)
     for p in np.flatnonzero(signs.any(axis=1) & (unties and not columns.ridge.any())):
         tied = np.flatnonzero(signs[p])
         slopes[p, tied] = least_norm(columns.values[tied].T, unit.only(tied), slopes[p, tied], signs[p, tied])
-    slopes[np.abs(slopes) < _NEGLIGIBLE] = 0.0
+    slopes[np.abs(slopes) * (1 + columns.ridge) < _NEGLIGIBLE] = 0.0
     return slopes

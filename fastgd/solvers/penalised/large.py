@@ -128,12 +128,12 @@ class Large(Sample):
         fill = self._sparse_ridges if isinstance(self._problem.design, Sparse) else self._dense_ridges
         return slopes, fill(scales, ridges / largest / largest, slopes)
 
-    def _lasso_path(self, lassos: np.ndarray, ridge: float) -> np.ndarray:
+    def _lasso_path(self, lassos: np.ndarray, ridges: np.ndarray) -> np.ndarray:
         unit, slopes = self._unit, np.zeros((len(lassos), len(self.units), self._y.shape[1]))
         for t, spread in enumerate(self.norms[self.targets]):
             if spread:
                 terms = Terms(unit.prices(spread), self.model.nonnegative)
-                found = self._columns.optima(self._y[:, t] / spread, terms, ridge, lassos)
+                found = self._columns.optima(self._y[:, t] / spread, terms, lassos, ridges)
                 slopes[:, unit.places, t] = found * spread / unit.norms
         return slopes
 

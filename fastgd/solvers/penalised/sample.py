@@ -42,8 +42,8 @@ class Sample(ABC):
         """The slopes for ridges that fall, and for which of those it can vouch."""
 
     @abstractmethod
-    def _lasso_path(self, lassos: np.ndarray, ridge: float) -> np.ndarray:
-        """The slopes for lassos that fall."""
+    def _lasso_path(self, lassos: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+        """The slopes for pairs of penalties that fall, each with a lasso or with bounds."""
 
     @abstractmethod
     def _solution(self, slopes: np.ndarray) -> Solution: ...
@@ -54,12 +54,9 @@ class Sample(ABC):
 
     def solve(self, model: Model, slopes: np.ndarray | None = None) -> Solution:
         """`slopes` are the model's own, if a path has found them already."""
-        if model.is_smooth:
-            solution = self._smooth(model.ridge)
-        else:
-            solution = self._solution(
-                self._lasso_path(np.array([model.lasso]), model.ridge)[0] if slopes is None else slopes
-            )
+        if not model.is_smooth and slopes is None:
+            (slopes,) = self._lasso_path(np.array([model.lasso]), np.array([model.ridge]))
+        solution = self._smooth(model.ridge) if model.is_smooth or slopes is None else self._solution(slopes)
         return solution._replace(units=self.units if model.standardize else None)
 
     def path(self, option: str, penalties: np.ndarray) -> np.ndarray:
@@ -67,10 +64,13 @@ class Sample(ABC):
         model, positive = self.model, penalties[penalties > 0]
         slopes = np.empty((len(penalties), len(self.units), len(self.mean[self.targets])))
         is_done = np.zeros(len(penalties), bool)
-        if option == "lasso" and len(positive):
-            slopes[: len(positive)], is_done[: len(positive)] = self._lasso_path(positive, model.ridge), True
-        elif option == "ridge" and model.is_smooth and len(penalties) > 1:
-            slopes, is_done = self._ridge_path(penalties)
+        if option == "ridge" and model.is_smooth:
+            slopes, is_done = self._ridge_path(penalties) if len(penalties) > 1 else (slopes, is_done)
+        elif count := len(positive):
+            lassos, ridges = (
+                positive if name == option else np.full(count, getattr(model, name)) for name in ("lasso", "ridge")
+            )
+            slopes[:count], is_done[:count] = self._lasso_path(lassos, ridges), True
         for p in np.flatnonzero(~is_done):
             slopes[p] = self.solve(model.with_penalty(option, penalties[p])).theta[1:]
         return slopes

@@ -92,17 +92,21 @@ class Summarised(Sample):
             return [(self._noise, np.arange(self._y.shape[1]))]
         return [(basis.noise, targets) for basis, targets in split_by_target(Centred.of(self._system))]
 
-    def _lasso_path(self, lassos: np.ndarray, ridge: float) -> np.ndarray:
+    def _lasso_path(self, lassos: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+        """Lassos share a factor. Each ridge needs its own, and only starts from the last one's slopes."""
         slopes, spreads = np.zeros((len(lassos), *self._y.shape)), self._system.moments.centred[self.targets]
-        for noise, targets in self._noises(bool(ridge or lassos[0])):
+        runs = np.split(np.arange(len(ridges)), 1 + np.flatnonzero(np.diff(ridges)))
+        for noise, targets in self._noises(bool(ridges[0] or lassos[0])):
             unit = self._unit(noise)
             values = self._unit_columns(unit)
             mirror_upper(gram := self._gram(values))
-            columns = Columns(values, unit.places + 1, gram, unit.ridge(ridge), unit.noise)
             for t in targets[spreads[targets] > 0]:
-                terms = Terms(unit.prices(spreads[t]), self.model.nonnegative)
-                found = optima(columns, unit, self._y[:, t] / spreads[t], terms, lassos)
-                slopes[:, unit.places, t] = found * spreads[t] / unit.norms
+                target, terms = self._y[:, t] / spreads[t], Terms(unit.prices(spreads[t]), self.model.nonnegative)
+                found = np.zeros((1, len(values)))
+                for run in runs:
+                    columns = Columns(values, unit.places + 1, gram, unit.ridge(ridges[run[0]]), unit.noise)
+                    found = optima(columns, unit, target, terms, lassos[run], found[-1])
+                    slopes[run[:, None], unit.places, t] = found * spreads[t] / unit.norms
         return slopes
 
     def _solution(self, slopes: np.ndarray) -> Solution:
