@@ -35,7 +35,7 @@ class Chunks:
 def short_chunks(request, monkeypatch):
     """Short chunks are joined, so small tables are also tried without that, as large ones would go."""
     if request.param == "apart":
-        monkeypatch.setattr(batches, "_ROWS_PER_COLUMN", 0)
+        monkeypatch.setattr(batches, "ROWS_PER_COLUMN", 0)
 
 
 def table_of(X, y, **others):

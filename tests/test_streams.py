@@ -88,3 +88,20 @@ def test_a_merge_never_pairs_different_columns(rng):
     first, second = Accumulator().update(table[:10], "y"), Accumulator().update(table[10:][["b", "y", "a"]], "y")
     with pytest.raises(ValueError, match="columns differ"):
         first.merge(second)
+
+
+@pytest.mark.parametrize("fits_every", [1, 7, 1000])
+@pytest.mark.parametrize("n", [10, 35, 36, 200])  # rows wait until there are 36
+def test_one_row_at_a_time(rng, n, fits_every):
+    X = np.c_[1.7e9 + rng.normal(size=n), np.eye(3)[np.arange(n) % 3], np.full(n, 0.1), rng.normal(size=(n, 2))]
+    y, w, row = X[:, 1] + X[:, 5] + rng.normal(size=n), rng.choice([1, 2.5], n), np.empty((1, 7))
+    accumulator = Accumulator().update(X[:1], y[:1], [0])
+    for i in range(n):
+        row[:] = X[i]  # the caller may reuse its array
+        accumulator.update(row, y[i : i + 1], w[i : i + 1])
+        if (i + 1) % fits_every == 0:
+            accumulator.fit()
+    assert X[-1, 5].tobytes() not in pickle.dumps(accumulator)
+    fit = accumulator.fit()
+    assert (accumulator.n_rows, fit.rank) == (n, 6)
+    assert_allclose(fit.coef, lstsq(X - [1.7e9, 0, 0, 0, 0.1, 0, 0], y, w)[1:], atol=1e-10)

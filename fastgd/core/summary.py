@@ -149,6 +149,22 @@ class Summary:
             self.sizes,
         )
 
+    def with_rows(self, values: np.ndarray, weights: np.ndarray, precision: np.ndarray) -> "Summary":
+        """With these rows of [X | y] too, at O(d²) each."""
+        weight, mean = self.weight + float(weights.sum()), self.moments.mean
+        origin = mean + np.append(0.0, (weights / weight) @ (values - mean[1:]))
+        rows = np.column_stack([np.ones(len(values)), values - origin[1:]]) * np.sqrt(weights)[:, None]
+        factor, left = fold(self.about(origin), rows)
+        return self.replace(
+            origin=origin,
+            factor=factor,
+            residual=np.hypot(self.residual, left),
+            weight=weight,
+            n_rows=self.n_rows + len(values),
+            precision=np.maximum(self.precision, precision),
+            depth=self.depth + 1,
+        )
+
     def through_origin(self) -> "Summary":
         """The summary for a model without an intercept: its first row and column are zero."""
         origin = np.zeros_like(self.origin)

@@ -49,10 +49,14 @@ class Accumulator:
     @property
     def n_rows(self) -> int:
         """The rows of positive weight so far."""
-        return sum(part.n_rows for part in self._total.parts)
+        return self._total.n_rows
 
     def __repr__(self) -> str:
         return f"Accumulator(n_rows={self.n_rows})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds sums alone, and never the caller's rows."""
+        return vars(self) | {"_total": self._total.settled()}
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
@@ -93,6 +97,7 @@ class Accumulator:
         if not (np.ndim(ridge) == np.ndim(lasso) == 0) or "cv" in (ridge, lasso):
             raise ValueError("An Accumulator keeps no folds, so it cannot choose a penalty. Give a number, or use fit")
         model = Model.checked(fit_intercept, ridge, lasso, nonnegative, standardize)
+        self._total = self._total.settled()  # or the next fit would summarise the same rows again
         encoder, summary, _ = self._total.for_model(model)
         if model.is_plain:
             solution = solve_summary(summary, model, method=self._method)

@@ -7,8 +7,7 @@ import numpy as np
 from ..core.problem import Problem
 from ..passes.summarise import summarise
 from ..support import memory
-
-_ROWS_PER_COLUMN = 4  # from here the rows' own work outweighs the factor's
+from .waiting import ROWS_PER_COLUMN
 
 
 def _joined(problems: list[Problem]) -> Problem:
@@ -23,7 +22,7 @@ def batched(problems: Iterable[Problem]) -> Iterator[Problem]:
     waiting: list[Problem] = []
     n_rows = n_entries = 0
     for problem in problems:
-        enough = _ROWS_PER_COLUMN * problem.width
+        enough = ROWS_PER_COLUMN * problem.width
         if problem.n_rows >= enough:
             yield problem
             continue

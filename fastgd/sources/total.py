@@ -17,6 +17,7 @@ from ..passes.gram import NoWeightError
 from ..passes.summarise import HOUSEHOLDER_ONLY, STREAM_LIMIT
 from ..solvers.direct import standalone_summary
 from .baseline import with_baseline
+from .waiting import ROWS_PER_COLUMN, Waiting
 
 NO_ROWS = "There are no rows to fit: none was given, or none is complete and has positive weight"
 _WAITING_ROWS = 256
@@ -47,28 +48,42 @@ class Total(NamedTuple):
     parts: tuple[Summary, ...] = ()
     audit: Audit = Audit()
     extent: np.ndarray | None = None
+    waiting: Waiting | None = None
+    limit: float = STREAM_LIMIT  # for the summary of those rows
+
+    @property
+    def n_rows(self) -> int:
+        return sum(part.n_rows for part in self.parts) + (self.waiting.n_rows if self.waiting else 0)
+
+    @property
+    def _n_targets(self) -> int:
+        return self.waiting.n_targets if self.waiting else len(self.parts[0].residual)
+
+    def settled(self) -> "Total":
+        """With no rows waiting."""
+        return self._replace(parts=self.waiting.after(self.parts, self.limit), waiting=None) if self.waiting else self
 
     def merge(self, other: "Total") -> "Total":
         audit = self.audit.merge(other.audit)
         if not (self.encoder and other.encoder):
-            return (other if other.parts else self)._replace(audit=audit)
+            return (other if other.encoder else self)._replace(audit=audit)
         require_alike(self.encoder, other.encoder)
-        if len(self.parts[0].residual) != len(other.parts[0].residual):
-            raise ValueError(
-                f"y has {len(other.parts[0].residual)} columns, but earlier chunks had {len(self.parts[0].residual)}"
-            )
+        if self._n_targets != other._n_targets:
+            raise ValueError(f"y has {other._n_targets} columns, but earlier chunks had {self._n_targets}")
         extent = None if self.extent is None or other.extent is None else widest(self.extent, other.extent)
-        parts = self.parts + other.parts
-        if len(parts) * parts[0].size > _WAITING_ROWS:
-            parts = (Summary.merge(*parts),)
-        return Total(self.encoder, parts, audit, extent)
+        waiting = self.waiting.merge(other.waiting) if self.waiting and other.waiting else self.waiting or other.waiting
+        total = Total(self.encoder, self.parts + other.parts, audit, extent, waiting, min(self.limit, other.limit))
+        total = total.settled() if waiting and waiting.is_enough else total
+        if len(total.parts) > 1 and len(total.parts) * total.parts[0].size > _WAITING_ROWS:
+            return total._replace(parts=(Summary.merge(*total.parts),))
+        return total
 
     def for_model(self, model: Model) -> tuple[Encoder, Summary, np.ndarray | None]:
         """Judge the rows as a whole. Returns their encoder, summary and extent, with the columns this model needs."""
         self.audit.require_fit_to_learn_from()
         if not self.encoder:
             raise ValueError(NO_ROWS)
-        encoder, summary, extent = self.encoder, Summary.merge(*self.parts), self.extent
+        encoder, summary, extent = self.encoder, Summary.merge(*self.settled().parts), self.extent
         if model.intercept:
             if encoder.features and encoder.features.include_bias:
                 encoder = encoder._replace(features=encoder.features.beside_intercept())
@@ -98,12 +113,16 @@ def read_chunk(recipe: Recipe, encoder: Encoder | None, chunk: Data) -> Encoded:
 
 
 def total_of(chunk: Encoded, method: str, extent: bool = False) -> Total:
-    """Summarise one chunk, with the accuracy of Householder QR."""
+    """Summarise one chunk, with the accuracy of Householder QR. A short one waits for more."""
     if chunk.problem.n_rows == 0:
         return Total(audit=chunk.audit)
     problem = chunk.problem.expanded().trusting_whole_numbers()  # one chunk cannot tell whether rank will be in doubt
+    total = Total(chunk.encoder, audit=chunk.audit, limit=stream_limit(method))
     try:
-        summary = standalone_summary(problem, stream_limit(method))
+        if problem.n_rows < ROWS_PER_COLUMN * problem.width:
+            total = total._replace(waiting=Waiting.of(problem))
+        else:
+            total = total._replace(parts=(standalone_summary(problem, total.limit),))
     except NoWeightError:
         return Total(audit=chunk.audit)
-    return Total(chunk.encoder, (summary,), chunk.audit, column_extent(problem) if extent else None)
+    return total._replace(extent=column_extent(problem)) if extent else total
