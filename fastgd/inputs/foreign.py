@@ -7,6 +7,7 @@ import numpy as np
 from ..core.design import library_of
 
 _SIGNS_OF_NAMES = "columns", "column_names", "colnames", "_fields", "keys"
+_IS_TABLE: dict[type, bool] = {}  # asking narwhals takes longer than a small fit
 
 
 def _has_names(value: Any) -> bool:
@@ -19,9 +20,11 @@ def is_table(value: Any) -> bool:
     """Tables are read through narwhals, which a fit of arrays should not wait for. So its users are imported late."""
     if type(value) is np.ndarray or library_of(value) not in ("pandas", "polars", "pyarrow"):
         return False
-    import narwhals as nw
+    if type(value) not in _IS_TABLE:
+        import narwhals as nw
 
-    return not isinstance(nw.from_native(value, allow_series=True, pass_through=True), type(value))
+        _IS_TABLE[type(value)] = nw.from_native(value, allow_series=True, pass_through=True) is not value
+    return _IS_TABLE[type(value)]
 
 
 def _arrow_table(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from ..support.names import matching
 from .beside import require_same_index
 from .distinct import Distinct, Keyed, numbered, whole_numbers
 from .foreign import is_table
-from .named import NamedColumns
+
+if TYPE_CHECKING:
+    from .table import Table
 
 _FEW_CELLS = 100  # up to which Python's own hashing is faster than NumPy
 
@@ -86,7 +88,7 @@ class _Cells:
         return np.fromiter(map(_is_absent, self._cells), bool, self.n_rows)
 
 
-def _column(value: Any, name: str) -> NamedColumns:
+def _column(value: Any, name: str) -> "_Cells | Table":
     if _is_cell(value):
         cell = value.as_py() if hasattr(value, "as_py") else value
         return _Cells(np.atleast_1d(cell) if isinstance(cell, np.ndarray | np.datetime64) else [cell], name)
@@ -135,6 +137,9 @@ class DictColumns:
 
     def cells(self, name: str) -> np.ndarray:
         return self._columns[name].cells(name)
+
+    def matrices(self, names: Sequence[str]) -> list[np.ndarray]:
+        return [self.numbers(name)[:, None] for name in names]
 
     def distinct(self, name: str, skipped: np.ndarray | None) -> Distinct:
         return self._columns[name].distinct(name, skipped)

@@ -1,5 +1,6 @@
 """X as a pandas, Polars or Arrow table. Its columns go by name."""
 
+import itertools
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
@@ -20,10 +21,12 @@ from .rows import Rows
 from .table import Table
 from .text import Text
 
+_ARROW_INDEX = re.compile(r"__index_level_\d+__")
+
 
 def input_columns(table: Table, taken: Collection[str]) -> list[str]:
     """All but the taken ones and the row index that Arrow keeps of a pandas frame."""
-    return [name for name in table.columns if name not in taken and not re.fullmatch(r"__index_level_\d+__", name)]
+    return [name for name in table.columns if name not in taken and not _ARROW_INDEX.fullmatch(name)]
 
 
 class TableInputs:
@@ -89,14 +92,14 @@ class TableInputs:
         table, target = self._table, rows.target
         found: dict[Hashable, Suspect | None] = {}
         for t, values in enumerate(rows.y.T):
-            label = target.table[target.names[t]].name if target.table and target.names else None
+            label = target.table.label(target.names[t]) if target.table and target.names else None
             if label and isinstance(label, str):
                 if label in inputs:
                     found[t, label] = EchoedTarget.by_name(label, table.numbers(label), values)
             elif len(table.columns) > 1:
-                for name in inputs:
-                    if table.numbers(name)[row] == values[row]:
-                        found[t, name] = EchoedTarget.by_value(name, table.numbers(name), values)
+                cells = np.concatenate([[], *(matrix[row] for matrix in table.matrices(inputs))])
+                for name in itertools.compress(inputs, (cells == values[row]).tolist()):
+                    found[t, name] = EchoedTarget.by_value(name, table.numbers(name), values)
         return {key: suspect for key, suspect in found.items() if suspect}
 
     def suspects(self, encoder: Encoder, rows: Rows, row: int) -> dict[Hashable, Suspect]:

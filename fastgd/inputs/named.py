@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..core.design import Coded, Dense, Design
+from ..core.design import Coded, Dense, Design, NamedParts
 from ..errors import BadRowError, MissingValuesError
 from ..support.checks import require_complete
 from ..support.threads import shared_out
@@ -24,6 +24,9 @@ class NamedColumns(Protocol):
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN where it has no value."""
+
+    def matrices(self, names: Sequence[str]) -> list[np.ndarray]:
+        """Numeric columns side by side."""
 
     def cells(self, name: str) -> np.ndarray:
         """A column in the NumPy dtype that is nearest to its own."""
@@ -86,15 +89,14 @@ def design_of(
     With `allow_unseen`, codes may be `UNSEEN`, which no pass over the rows can take.
     """
     levels = encoder.coded_levels()
-    columns = {name: table.numbers(name) for name in names if name not in levels}
-    n_rows = table.n_rows
+    numeric = [name for name in names if name not in levels]
+    parts, n_rows = table.matrices(numeric), table.n_rows
     if skipped is not None:
-        for name, column in columns.items():
+        for name, column in NamedParts(numeric, parts):
             require_complete(column, name, allow_missing=encoder.drop_missing)
-        columns = {name: column[~skipped] for name, column in columns.items()}
-        n_rows -= int(np.count_nonzero(skipped))
-    design: Design = Dense([column[:, None] for column in columns.values()], n_rows)
+        parts, n_rows = [part[~skipped] for part in parts], n_rows - int(np.count_nonzero(skipped))
+    design: Design = Dense(parts, n_rows)
     if levels:
-        terms = encoder.terms(len(columns) + encoder.n_indicators())
+        terms = encoder.terms(len(numeric) + encoder.n_indicators())
         design = Coded(design, _codes(table, encoder, skipped, allow_unseen), terms)
-    return (design if encoder.columns else encoder.by_position(design)).with_named(list(columns.items()))
+    return (design if encoder.columns else encoder.by_position(design)).with_named(NamedParts(numeric, parts))

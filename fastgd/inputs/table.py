@@ -1,6 +1,9 @@
-"""Read pandas, Polars and Arrow tables through narwhals. Numeric columns are not copied."""
+"""Read pandas, Polars and Arrow tables through narwhals. Long numeric columns are not copied."""
 
+import itertools
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +16,7 @@ from . import categories, text
 from .distinct import Distinct
 from .integers import LARGE
 from .keys import WIDER_THAN_NUMPY, absent_rows, keyed
+from .plain_numbers import plain_numbers
 
 _MAY_BE_LARGE = nw.Int64, nw.UInt64, *WIDER_THAN_NUMPY, nw.Decimal, nw.Object
 
@@ -33,6 +37,14 @@ def _computable(series: nw.Series[Any]) -> nw.Series[Any]:
     return nw.from_native(array, series_only=True).alias("" if series.name is None else str(series.name))
 
 
+def _labels_of(table: Any, is_series: bool) -> list[Any]:
+    """Arrow's arrays have no name, and its tables' `columns` are the arrays themselves."""
+    if is_series:
+        return [getattr(table, "name", None)]
+    labels = table.column_names if hasattr(type(table), "column_names") else table.columns
+    return labels if isinstance(labels, list) else labels.tolist()
+
+
 class Table:
     """A table's columns by name. A series is a table of one column.
 
@@ -40,26 +52,28 @@ class Table:
     """
 
     def __init__(self, table: Any, unnamed: str = "x0", expected: Sequence[str] | None = None) -> None:
-        frame = nw.from_native(table, allow_series=True)
-        if isinstance(frame, nw.LazyFrame):
-            frame = frame.collect()
-        self.n_rows, self.is_series = len(frame), isinstance(frame, nw.Series)
-        columns = [frame] if isinstance(frame, nw.Series) else frame.iter_columns()
-        self.columns: dict[str, nw.Series[Any]] = {}
-        self._dtypes, self._numbers = {}, dict[str, np.ndarray]()
+        self._native = table = table.collect() if type(table).__name__ == "LazyFrame" else table
+        self._matrix = plain_numbers(table)
+        self.n_rows, self.is_series = len(table), not hasattr(type(table), "columns")
+        self._labels = _labels_of(table, self.is_series)
+        names = [unnamed] if self.is_series and self._labels[0] in (None, "") else list(map(str, self._labels))
+        self.columns = dict(zip(names, itertools.count()))  # the place of each
+        if len(self.columns) < len(names):
+            raise ValueError(f"The table has two columns named {Counter(names).most_common(1)[0][0]!r}")
+        if expected and not self.columns.keys() >= set(expected):
+            renamed = {found: name for name, found in matching(expected, names).items()}
+            self.columns = {renamed.get(name, name): place for name, place in self.columns.items()}
+        self._series: dict[str, nw.Series[Any]] = {}
+        self._numbers: dict[str, np.ndarray] = {}
         self._distinct: dict[str, tuple[np.ndarray | None, Distinct]] = {}
-        for series in columns:
-            name = unnamed if self.is_series and series.name in (None, "") else str(series.name)
-            if name in self.columns:
-                raise ValueError(f"The table has two columns named {name!r}")
-            self._dtypes[name] = dtype = series.dtype
-            self.columns[name] = series if dtype.is_numeric() else _computable(series)
-        if expected and not all(name in self.columns for name in expected):
-            self._rename({found: name for name, found in matching(expected, list(self.columns)).items()})
 
-    def _rename(self, new_names: dict[str, str]) -> None:
-        self.columns = {new_names.get(name, name): series for name, series in self.columns.items()}
-        self._dtypes = {new_names.get(name, name): dtype for name, dtype in self._dtypes.items()}
+    @cached_property
+    def _frame(self) -> Any:
+        return nw.from_native(self._native, allow_series=True)
+
+    def label(self, name: str) -> Any:
+        """The table's own for a column, which need not be text."""
+        return self._labels[self.columns[name]]
 
     def require(self, names: Sequence[str]) -> None:
         for name in names:
@@ -67,18 +81,31 @@ class Table:
                 raise ValueError(f"The table has no column {name!r}. It has {', '.join(map(repr, self.columns)):.300}")
 
     def __getitem__(self, name: str) -> nw.Series[Any]:
-        self.require([name])
-        return self.columns[name]
+        if name not in self._series:
+            self.require([name])
+            series = self._frame if self.is_series else self._frame.get_column(self.label(name))
+            self._series[name] = series if series.dtype.is_numeric() else _computable(series)
+        return self._series[name]
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column, with NaN where it has no value."""
+        if self._matrix is not None and name in self.columns:
+            return self._matrix[:, self.columns[name]]
         if name not in self._numbers:
             self._numbers[name] = self._as_numbers(name)
         return self._numbers[name]
 
+    def matrices(self, names: Sequence[str]) -> list[np.ndarray]:
+        """Numeric columns side by side."""
+        if self._matrix is None or not names:
+            return [self.numbers(name)[:, None] for name in names]
+        places = list(map(self.columns.__getitem__, names))
+        first, stop = places[0], places[0] + len(places)
+        return [self._matrix[:, slice(first, stop) if places == list(range(first, stop)) else places]]
+
     def cells(self, name: str) -> np.ndarray:
         """Missing integers are zeros, as NaN would round the others."""
-        series, dtype = self[name], self._dtypes[name]
+        series, dtype = self[name], self[name].dtype
         if dtype in (*WIDER_THAN_NUMPY, nw.Decimal):
             return np.fromiter(series.to_list(), object)
         return (series.fill_null(0) if dtype.is_integer() else series).to_numpy()
@@ -93,7 +120,7 @@ class Table:
         return text.bad_cell(name, self.distinct(name).by_first_row(), problem, remedy)
 
     def _as_numbers(self, name: str) -> np.ndarray:
-        series, dtype = self[name], self._dtypes[name]
+        series, dtype = self[name], self[name].dtype
         is_whole = dtype.is_integer() and dtype not in WIDER_THAN_NUMPY
         if dtype.is_float() or ((is_whole or dtype == nw.Boolean) and not series.null_count()):
             return real_array(series.to_numpy(), name)
@@ -113,8 +140,8 @@ class Table:
     def large_columns(self, names: Sequence[str], row: int) -> dict[str, np.ndarray]:
         """Those of these numeric columns that may be large integers, going by one row: unrounded, by label."""
         large = {}
-        for name in names:
-            series, dtype = self[name], self._dtypes[name]
+        for name in names if self._matrix is None else ():
+            series, dtype = self[name], self[name].dtype
             if abs(float(self.numbers(name)[row])) >= LARGE and dtype in _MAY_BE_LARGE:
                 fits_numpy = dtype in (nw.Int64, nw.UInt64)
                 cells = series.fill_null(0).to_numpy() if fits_numpy else np.fromiter(series.to_list(), object)
@@ -123,6 +150,9 @@ class Table:
 
     def incomplete(self, names: Sequence[str]) -> np.ndarray:
         """Which rows miss a value in any of these columns."""
+        if self._matrix is not None and names:
+            self.require(names)
+            return np.isnan(*self.matrices(names)).any(axis=1)
         rows = np.zeros(self.n_rows, dtype=bool)
         for name in names:
             rows |= absent_rows(self[name])
@@ -130,4 +160,4 @@ class Table:
 
     def holds_levels(self, name: str) -> bool:
         """Whether a column is categorical or text."""
-        return not self._dtypes[name].is_numeric() and categories.holds_levels(self[name])
+        return self._matrix is None and not self[name].dtype.is_numeric() and categories.holds_levels(self[name])

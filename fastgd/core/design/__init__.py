@@ -1,6 +1,6 @@
 """The design matrix X in each form that it takes."""
 
-from .base import BLOCK_FLOATS, Dense, Design, take_rows
+from .base import BLOCK_FLOATS, Dense, Design, NamedParts, take_rows
 from .coded import Coded, Term
 from .sparse import Sparse, csr_arrays
 from .wrap import as_design, library_of, original_cells
@@ -10,6 +10,7 @@ __all__ = [
     "Coded",
     "Dense",
     "Design",
+    "NamedParts",
     "Sparse",
     "Term",
     "as_design",

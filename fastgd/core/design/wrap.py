@@ -1,5 +1,6 @@
 """From the caller's array-like to a design."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ from .sparse import Sparse
 
 def library_of(value: Any) -> str:
     """The package that a value's class, or its nearest foreign base, comes from. It imports nothing."""
-    roots = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
+    own: Any = type(value)
+    return _library_of(own)
+
+
+@functools.lru_cache(maxsize=256)
+def _library_of(own: Any) -> str:
+    roots = (kind.__module__.partition(".")[0] for kind in own.__mro__)
     return next((root for root in roots if root in ("scipy", "pandas", "polars", "pyarrow", "dask")), "")
 
 
