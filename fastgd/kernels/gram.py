@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from .columns import Columns
-from .jit import OutCube, helper, trusting_kernel
+from .jit import OutCube, helper, reordering_helper, trusting_kernel
 from .panel import Panel, Rescaling, pack, padded
-from .simd import fma, lanes, load, total, zeros
+from .simd import LANES, fma, lanes, load, total, zeros
 
 TILE = 4  # panels and sums have this many spare columns for tiles to overhang
 _RUN = 64  # panels
@@ -66,6 +66,14 @@ def four_dots(values: np.ndarray, rows: int, j: int, k: int) -> tuple[float, flo
     return total(s0), total(s1), total(s2), total(s3)
 
 
+@reordering_helper
+def _squares_in_double(values: np.ndarray, rows: int, j: int) -> float:
+    squares = 0.0
+    for i in range(rows):
+        squares += np.float64(values[j, i]) * np.float64(values[j, i])
+    return squares
+
+
 @helper
 def _move(source: np.ndarray, target: np.ndarray) -> None:
     for j in range(source.shape[0]):
@@ -81,7 +89,8 @@ def add_gram(
     """Add to the upper triangle of the first `size` rows of the Gram matrix, and the targets' squares to its last.
 
     `sums` stacks that matrix and a spare one, which takes over the sums now and then, so that none runs long enough
-    to gather a bias. Returns how many rows have positive weight.
+    to gather a bias. For a float32 panel the last row also gets the squares of X in float64, which show that bias.
+    Returns how many rows have positive weight.
     """
     gram, spare = sums[0], sums[1]
     width, height = len(columns), panel.height
@@ -100,6 +109,8 @@ def add_gram(
             for j in range(0, min(size, end), TILE):
                 for k in range(max(j - (j - 1) % 3, block), end, 3):
                     _add_tile(panel.values, rows, j, k, gram)
+        for j in range(1, size if lanes(panel.values) > LANES else 0):
+            gram[-1, j] += _squares_in_double(panel.values, rows, j)
         for j in range(tiled, width):
             gram[-1, j] += sum_of_squares(panel.values, rows, j)
     if stop - start > _RUN * height:

@@ -22,7 +22,9 @@ from .panels import Panels
 
 MOST_DRIFT = 4  # beyond, centring a Gram matrix costs it digits
 
-_STRONG = 1 / 200  # of the greatest eigenvalue. From here on a Gram matrix is as accurate as Householder QR
+# A strong eigenvalue has this share of the greatest. From the first on, a Gram matrix is as accurate as Householder
+# QR. Below it only the factor loses digits, and not θ, since the targets go back to the rows.
+_ALWAYS_STRONG, _NEVER_STRONG = 1 / 200, 1e-4
 _FEWEST_COLUMNS = 64
 _FEWEST_ROWS_PER_COLUMN = 4  # or else the eigenvectors cost more than the pass that they spare
 _MOST_DENSE_SHARE = 0.25  # of the columns of a dense X, for weak directions and targets
@@ -74,7 +76,7 @@ def deflation_may_pay(problem: Problem, size: int) -> bool:
     return size > _FEWEST_COLUMNS and problem.n_rows >= _FEWEST_ROWS_PER_COLUMN * size
 
 
-def by_deflation(problem: Problem, gram: Gram) -> Summary | None:
+def by_deflation(problem: Problem, gram: Gram, limit: float) -> Summary | None:
     """The summary, unless Householder QR of all the columns would cost no more, or the sums are unfit."""
     if not gram.is_finite() or gram.drifts_beyond(MOST_DRIFT):
         return None
@@ -91,7 +93,8 @@ def by_deflation(problem: Problem, gram: Gram) -> Summary | None:
     norms = lengths / scale[1:]  # in the caller's units; all below is in units of these
 
     values, vectors = scipy.linalg.eigh(centred[np.ix_(varying, varying)].T, overwrite_a=True, driver="evd")
-    n_weak = int(np.searchsorted(values, _STRONG * values[-1]))
+    strong_share = np.clip(gram.error() / limit, _NEVER_STRONG, _ALWAYS_STRONG)
+    n_weak = int(np.searchsorted(values, strong_share * values[-1]))
     if not gram.is_sparse and n_weak + n_targets > _MOST_DENSE_SHARE * size:
         return None
     strong, roots = vectors[:, n_weak:], np.sqrt(values[n_weak:, None])

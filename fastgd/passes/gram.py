@@ -18,21 +18,21 @@ from .sparse import keeping_zeros, sparse_gram, sparse_gram_work
 
 LAPACK_CHOLESKY = 300  # from this size on, LAPACK's blocking wins
 _NARROW = 40  # columns
+_OFF_DIAGONAL = 2  # the margin for the errors that are not measured
 
 
 class Arithmetic(NamedTuple):
     """The floats in which a Gram matrix's products are taken."""
 
     dtype: type
-    error: float  # relative, for each unit of squared condition number
+    error: float  # relative, for each unit of squared condition number; for float32, the least that is assumed
     products_per_ns: int
     narrow_height: int  # of a panel
     wide_height: int
 
 
 DOUBLE = Arithmetic(np.float64, error=16 * EPS, products_per_ns=40, narrow_height=256, wide_height=512)
-# This error is reached by columns of few distinct values, whose rounding errors do not cancel.
-SINGLE = Arithmetic(np.float32, error=1e-6, products_per_ns=80, narrow_height=1024, wide_height=1024)
+SINGLE = Arithmetic(np.float32, error=1e-7, products_per_ns=80, narrow_height=1024, wide_height=1024)
 
 
 class NoWeightError(ValueError):
@@ -68,6 +68,14 @@ class Gram(NamedTuple):
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.sums[np.r_[: self.size, -1], : len(self.rescaling.scale)]).all())
+
+    def error(self) -> float:
+        """That of float32 sums is measured on the diagonal. It is largest for columns of few distinct values."""
+        if self.arithmetic is DOUBLE:
+            return DOUBLE.error
+        rough, exact = self.sums.diagonal()[1 : self.size], self.sums[-1, 1 : self.size]
+        shares = np.divide(np.abs(rough - exact), exact, out=np.zeros(len(exact)), where=exact > 0)
+        return max(self.arithmetic.error, _OFF_DIAGONAL * float(shares.max()))
 
     def drifts_beyond(self, most: float) -> bool:
         """Whether a column's mean lies further than this from its origin, squared, in units of its spread."""
@@ -134,5 +142,5 @@ def by_cholesky(problem: Problem, gram: Gram) -> Summary | None:
     if not factorise(factor, gram.size, problem.width):
         return None
     summary = unscaled_summary(problem, gram.rescaling, gram.size, factor, gram.n_rows, gram.sums[0, 0])
-    summary.gram_error = gram.arithmetic.error * summary.growth * (1 + summary.drift)
+    summary.gram_error = gram.error() * summary.growth * (1 + summary.drift)
     return summary

@@ -56,7 +56,7 @@ def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None =
     if limit > HOUSEHOLDER_ONLY and deflation_may_pay(problem, size):
         if gram.drifts_beyond(MOST_DRIFT):
             gram = gram_of(panels, gram.recentred(), size)
-        if summary := by_deflation(trusted, gram):
+        if summary := by_deflation(trusted, gram, limit):
             return summary
     return by_householder(panels, gram.recentred(), size)
 

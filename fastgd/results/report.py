@@ -21,13 +21,15 @@ _FORMATS = ".6g", ".4g", ".2f", ".3g", ".5g", ".5g"
 class Report(Message):
     """Text that shows as a table: in a terminal, at a prompt and in a notebook."""
 
-    html: str
+    tables: list[tuple[list[str], list[list[str]]]]  # each with the lines above it
+    notes: list[str]
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return self.html
+        tables = (f"<p>{'<br>'.join(map(html.escape, lines))}</p>{_as_html(table)}" for lines, table in self.tables)
+        return "".join([*tables, *(f"<p>{html.escape(note)}</p>" for note in self.notes)])
 
 
 def describe_ending(fit: Any) -> str:
@@ -180,15 +182,13 @@ def _as_html(table: list[list[str]]) -> str:
 
 
 def report(fit: Any) -> Report:
-    text, markup = [], []
     terms = terms_of(fit.record.encoder)
     shown = _shown(terms)
-    for heading, table in zip(_headings(fit), _tables(fit, shown), strict=True):
-        text += ["\n".join(heading), "\n".join(_as_text(table))]
-        markup += [f"<p>{'<br>'.join(map(html.escape, heading))}</p>", _as_html(table)]
+    tables = list(zip(_headings(fit), _tables(fit, shown), strict=True))
+    text = ["\n".join(lines) for heading, table in tables for lines in (heading, _as_text(table))]
     notes = [*_notes(fit, terms, shown), *_inference_notes(fit, terms)]
     result = Report.joined("\n\n", text + notes)
-    result.html = "".join(markup + [f"<p>{html.escape(note)}</p>" for note in notes])
+    result.tables, result.notes = tables, notes
     return result
 
 

@@ -45,26 +45,52 @@ class _Wide:
         return Solution(theta, residual, self.moments, method, rank=None if self.ridge else rank)
 
 
+def _factor(kernel: np.ndarray, norm: float, least: float) -> np.ndarray | None:
+    """The Cholesky factor, unless the inverse of the condition number is below `least`."""
+    upper, failed = scipy.linalg.lapack.dpotrf(kernel.T)
+    return None if failed or not scipy.linalg.lapack.dpocon(upper, norm)[0] > least else upper
+
+
+def _empty_mixtures(wide: _Wide, kernel: np.ndarray, least: float, noise: np.ndarray) -> np.ndarray | None:
+    """The kernel's eigenvectors below `least`, if the rows that they mix cancel in every column, as twins do."""
+    values, vectors = scipy.linalg.eigh(kernel, driver="evd")
+    weak, strong = np.split(vectors, [np.searchsorted(values, least)], axis=1)
+    if not (weak.size and strong.size and memory.fits(4 * weak.shape[1] * len(noise))):
+        return None
+    strays = wide.centre(wide.rows @ (wide.rows.T @ weak))
+    weak = np.linalg.qr(wide.centre(weak - strong @ (strong.T @ strays / values[weak.shape[1] :, None])))[0]
+    return weak if np.all(column_norms(wide.rows.T @ weak, axis=1) <= noise) else None
+
+
 def solve_dual(problem: Problem, model: Model) -> Solution | None:
     """Slopes Aᵀ(AAᵀ + ridge)⁻¹b for the centred rows A, which have the least norm. None if ill-conditioned."""
-    wide = _Wide(problem, model)
+    wide, d = _Wide(problem, model), problem.n_features
     rows, constant, ridge = wide.rows, wide.constant, wide.ridge
     kernel = wide.design.row_products()
     norm = np.abs(kernel).sum(axis=0).max() + ridge
     kernel = wide.centre(wide.centre(kernel).T)
-    kernel += np.outer(constant, constant * kernel.diagonal().mean())  # centring left this direction empty
+    typical = kernel.diagonal().mean()
+    kernel += np.outer(constant, constant * typical)  # centring left this direction empty
     kernel[np.diag_indices_from(kernel)] += ridge
-    upper, failed = scipy.linalg.lapack.dpotrf(kernel.T, overwrite_a=True)
-    noise = wide.moments.noise[1 : 1 + problem.n_features].max() / wide.unit
-    if failed or not scipy.linalg.lapack.dpocon(upper, norm)[0] > max(GRAM_LIMIT, 100 * noise**2 / norm):
+    least = max(GRAM_LIMIT, 100 * (wide.moments.noise[1 : 1 + d].max() / wide.unit) ** 2 / (norm or 1.0))
+    upper, empty = _factor(kernel, norm, least), kernel[:, :0]
+    if upper is None:
+        noise = Noise.of(wide.moments, np.arange(1, 1 + d), problem.design.precision).double / wide.unit
+        if (found := _empty_mixtures(wide, kernel, least * norm, noise)) is not None:
+            upper, empty = _factor(kernel + typical * found @ found.T, norm, least), found
+    if upper is None:
         return None
-    dual, slopes = np.zeros_like(wide.targets), np.zeros((problem.n_features, wide.targets.shape[1]))
+
+    def spanned(vectors: np.ndarray) -> np.ndarray:
+        return wide.centre(vectors - empty @ (empty.T @ vectors))
+
+    dual, slopes = np.zeros_like(wide.targets), np.zeros((d, wide.targets.shape[1]))
     for _ in range(3):  # a solve and two refinements
-        errors = wide.centre(wide.targets - rows @ slopes) - ridge * dual
-        step = wide.centre(scipy.linalg.cho_solve((upper, False), errors))
+        errors = spanned(wide.targets - rows @ slopes) - ridge * dual
+        step = spanned(scipy.linalg.cho_solve((upper, False), errors))
         dual += step
         slopes += rows.T @ step
-    return wide.solution(slopes, "normal", len(dual))
+    return wide.solution(slopes, "normal", len(dual) - empty.shape[1])
 
 
 def solve_by_pivoting(problem: Problem, model: Model) -> Solution:
