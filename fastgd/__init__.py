@@ -1,5 +1,6 @@
 """Fast, accurate linear least squares, and gradient descent you can watch."""
 
+import concurrent.futures.thread  # noqa: F401 SciPy needs it, and it cannot be imported once the main thread has ended
 import importlib
 from typing import TYPE_CHECKING, Any
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import mpmath
 import numpy as np
+import scipy.linalg
 
 import fastgd
 
@@ -22,6 +23,12 @@ def problem(rng, n=60, d=3, k=None):
 
 def with_ones(X):
     return np.column_stack([np.ones(len(X)), X])
+
+
+def independent(columns):
+    """Columns with the same span. statsmodels' pseudo-inverse may keep a singular value that is only rounding."""
+    upper, order = scipy.linalg.qr(columns, mode="r", pivoting=True)
+    return columns[:, np.sort(order[: np.sum(np.abs(upper.diagonal()) > 1e-9 * abs(upper[0, 0]))])]
 
 
 def lstsq(X, y, sample_weight=None, ridge=0.0, fit_intercept=True):

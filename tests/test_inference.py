@@ -1,7 +1,6 @@
 """Standard errors, intervals and the summary, against statsmodels."""
 
 import json
-import warnings
 
 import dask.dataframe as dd
 import numpy as np
@@ -161,9 +160,10 @@ def dummy_regression(table, columns):
     """The coefficients are those of the columns' features, in order, and then the constant's."""
     coded = table[columns].astype(dict.fromkeys({"worker", "kind", "firm"} & set(columns), "category"))
     parts = [pd.get_dummies(coded[[column]], drop_first=True, dtype=float) for column in columns]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The design matrix is rank-deficient")  # as several connected sets make it
-        return sm.WLS(table.y, pd.concat(parts, axis=1).assign(constant=1.0), table.w).fit()
+    design = pd.concat(parts, axis=1).assign(constant=1.0)
+    ranks = [np.linalg.matrix_rank(design.iloc[:, [*range(count), -1]]) for count in range(design.shape[1])]
+    is_new = np.append(np.diff(ranks) > 0, True)  # several connected sets make some levels redundant
+    return sm.WLS(table.y, design.loc[:, is_new], table.w).fit()
 
 
 @pytest.mark.parametrize("absorb", [["worker"], ["worker", "firm"]], ids=str)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from oracles import exact, lstsq
+from oracles import exact, independent, lstsq
 
 import fastgd
 from fastgd.solvers import costs
@@ -41,7 +41,7 @@ def panel(rng, first, second, unit=1.0):
 
 def assert_as_dummies(fit, table, absorbed, inputs=("x", "z"), weights=None):
     X = table[list(inputs)].to_numpy()
-    unit, D = np.abs(X).max(), dummies(table, absorbed)
+    unit, D = np.abs(X).max(), independent(dummies(table, absorbed))
     weights = np.ones(len(X)) if weights is None else weights
     expected = sm.WLS(table.y / unit, np.c_[X / unit, D], weights).fit()
     assert_allclose(fit.theta, expected.params[: len(inputs)], rtol=1e-10)

@@ -26,7 +26,7 @@ def assert_fresh(fits, i, X, y, **options):
     if fresh.rank < A.shape[1] and not fresh.ridge:
         A = A[options["sample_weight"] > 0]
         A = A / np.maximum(np.linalg.norm(A, axis=0), 1e-300)
-        is_open = np.abs(np.linalg.svd(A.astype(float))[2][fresh.rank :]).max(axis=0) > 1e-6
+        is_open = np.abs(np.linalg.svd(np.linalg.qr(A.astype(float), mode="r"))[2][fresh.rank :]).max(axis=0) > 1e-6
     assert_array_equal(np.isnan(fits.theta[i]), is_open)
     assert_allclose(fits.theta[i][~is_open], fresh.theta[~is_open], rtol=1e-10, atol=1e-11)
     if np.ptp(y[options["sample_weight"] > 0]):
@@ -175,12 +175,12 @@ def panel(rng):
 def test_windows_by_group_along_dates(panel, window):
     panel.iloc[[7, 50], 2], panel.iloc[9, 1], panel.iloc[11, 0] = np.nan, pd.NaT, None
     fits = fastgd.fit_rolling("y ~ x + z", panel, window=window, by="ticker", on="date", missing="drop")
-    expected = pd.DataFrame(np.nan, panel.index, range(3))
+    expected, in_rows = pd.DataFrame(np.nan, panel.index, range(3)), isinstance(window, int)
     for _, rows in panel.dropna(subset="date").sort_values("date", kind="stable").groupby("ticker"):
         for i, (label, date) in enumerate(rows["date"].items()):
             own = rows.iloc[: i + 1]
-            own = own.tail(20) if window == 20 else own if window is None else own[own["date"] > date - window]
-            if len(own) == 20 if window == 20 else len(own.dropna()) >= 3:
+            own = own.tail(20) if in_rows else own if window is None else own[own["date"] > date - window]
+            if len(own) == 20 if in_rows else len(own.dropna()) >= 3:
                 expected.loc[label] = lstsq(own.dropna()[["x", "z"]], own.dropna()["y"])
     assert_allclose(fits.theta, expected, rtol=1e-8, atol=1e-10)
     assert fits.to_frame().index.equals(panel.index)

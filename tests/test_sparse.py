@@ -86,7 +86,7 @@ def test_a_factor_that_cannot_fit_is_refused():
 
 
 def test_auto_never_returns_an_unconverged_answer(rng, iterating, monkeypatch):
-    X, y = conditioned(rng, 3000, 1000, 1e7), rng.normal(size=3000)
+    X, y = conditioned(rng, 900, 300, 1e7), rng.normal(size=900)
     monkeypatch.setattr("fastgd.solvers.cg.MOST_STEPS", 50)
     monkeypatch.setattr("fastgd.solvers.costs.direct_work", lambda _: 1e12)
     fit = fastgd.fit(sp.csr_array(X), y)

@@ -4,13 +4,12 @@ Numba's `parallel=True` aborts under concurrent callers or after a fork; kernels
 Rows are split the same way on every call, so sums are reproducible to the bit.
 """
 
-import concurrent.futures
 import contextlib
 import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from .cores import usable_cores
@@ -33,8 +32,7 @@ _local = _Local()
 
 @functools.cache
 def _pool() -> Executor:
-    """Once the main thread has ended, even importing the pool's class fails. So it is looked up only here."""
-    return concurrent.futures.ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fastgd")
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fastgd")
 
 
 if hasattr(os, "register_at_fork"):
