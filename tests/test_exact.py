@@ -156,3 +156,34 @@ def test_two_valued_columns_whose_rounding_does_not_cancel(rng, d):
     fit, careful = fastgd.fit(X, y), fastgd.fit(X, y, method="qr")
     assert scaled_error(fit.theta, lstsq(X, y), X) < 5e-13
     assert_allclose(fit.stderr, careful.stderr, rtol=1e-5)
+
+
+def neighbours(rng, n, d, correlation):
+    columns = rng.normal(size=(d, n))
+    for j in range(1, d):
+        columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
+    return columns.T
+
+
+@pytest.mark.parametrize("correlation", [0.5, 0.9, 0.97, 0.995])  # float32 sums serve the first of these
+@pytest.mark.parametrize("kind", ["normal", "two-valued", "rounded", "skewed", "one collinear"])
+@pytest.mark.parametrize("order", "CF")
+def test_correlated_columns_keep_their_digits(rng, correlation, kind, order):
+    X = neighbours(rng, 8000, 100, correlation)
+    X = {"two-valued": (X > 0.5) * 0.1, "rounded": X.round() / 3 + 7, "skewed": np.exp(X)}.get(kind, X)
+    y, w = X @ rng.normal(size=100) + rng.normal(size=8000), rng.choice([0, 1, 2], 8000)
+    X[:, -1] = X[:, 0] + X[:, 1] if kind == "one collinear" else X[:, -1]
+    fit, careful = (fastgd.fit(np.asarray(X, order=order), y, sample_weight=w, method=m) for m in ("auto", "qr"))
+    assert scaled_error(fit.theta, lstsq(X, y, w), X) < 1e-12
+    assert_allclose(fit.stderr, careful.stderr, rtol=5e-6)
+    assert_allclose(fit.rss, careful.rss, rtol=1e-10)
+
+
+@pytest.mark.parametrize("ridge", [0, 1e-9])
+@pytest.mark.parametrize("gap", [0, 1e-7])
+def test_wide_data_with_rows_that_depend_on_others(rng, ridge, gap):
+    X, y = problem(rng, 20, 300)
+    X[7], X[9] = X[0] + gap * rng.normal(size=300), (X[1] + X[2]) / 2
+    fit = fastgd.fit(X, y, ridge=ridge)
+    assert fit.rank == (None if ridge else 19 if gap else 18)
+    assert scaled_error(fit.theta, lstsq(X, y, ridge=ridge), X) < (1e-6 if gap else 1e-12)

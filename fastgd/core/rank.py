@@ -10,7 +10,7 @@ from ..kernels.triangular import SIGNIFICANT
 from .summary import column_norms, fold
 
 _CANCELLING = 100
-_MOST_COLUMNS_WITHOUT_LAPACK = 100
+_MOST_COLUMNS_WITHOUT_LAPACK = 256
 
 
 class Basis:
@@ -25,12 +25,11 @@ class Basis:
         # Where columns outnumber rows, their noise adds up in every direction.
         noise = np.where(noise > 0, noise, 1.0) * max(1.0, np.sqrt(np.count_nonzero(matrix.any(axis=0)) / n_rows))
         q, r, order = scipy.linalg.qr(matrix / noise, mode="economic", pivoting=True, overwrite_a=True)
-        rank = int(np.sum(scipy.linalg.svdvals(r) > 1))
+        rank, inverse = _rank_and_inverse(r)
         self.basic, self.free = order[:rank], order[rank:]
         self._q = q[:, :rank]
         self._triangle = r[:rank, :rank] * noise[self.basic]
 
-        inverse = _solve(r[:rank, :rank], np.eye(rank))
         dependency = _solve(r[:rank, :rank], r[:rank, rank:])
         slack = SIGNIFICANT * np.hypot(1, column_norms(dependency))
         involved = np.abs(dependency) > np.outer(column_norms(inverse, axis=1), slack)
@@ -120,6 +119,19 @@ def _inverse(upper: np.ndarray) -> np.ndarray:
     inverse = np.zeros(upper.shape)
     invert_upper(np.ascontiguousarray(upper), inverse)
     return inverse
+
+
+def _rank_and_inverse(upper: np.ndarray) -> tuple[int, np.ndarray]:
+    """How many singular values of a pivoted factor are above 1, and the inverse of that much of it.
+
+    Usually a wide gap in the diagonal settles that, as the norms on either side of it bound the singular values.
+    """
+    rank = int(np.count_nonzero(np.abs(upper.diagonal()) > 1))
+    inverse = _inverse(upper[:rank, :rank])
+    if max(column_norms(part.ravel()) for part in (inverse, upper[rank:, rank:])) < 1:
+        return rank, inverse
+    rank = int(np.count_nonzero(scipy.linalg.svdvals(upper) > 1))
+    return rank, _inverse(upper[:rank, :rank])
 
 
 def _solve(upper: np.ndarray, right: np.ndarray, trans: str = "N") -> np.ndarray:

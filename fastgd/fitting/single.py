@@ -1,6 +1,7 @@
 """`fit`."""
 
 import contextlib
+import operator
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -24,7 +25,7 @@ from ..solvers.route import solve
 from ..sources.penalised import fit_penalised
 from ..support.progress import showing
 from .forms import options_and_data
-from .options import Options
+from .options import Options, checked_options
 
 _TUNING = Option("lr", "auto"), Option("momentum", "auto"), Option("scale", "standard")
 
@@ -114,7 +115,14 @@ def fit(
         DivergenceError: The descent blew up.
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
-    return fit_with(*options_and_data(locals()))
+    given = locals()
+    if y is not None and not isinstance(X, str) and all(map(operator.is_, _given_options(given), _DEFAULTS.values())):
+        return fit_with(_DEFAULT_OPTIONS, Data(X, y))  # checking each option would take a fifth of a small fit
+    return fit_with(*options_and_data(given))
+
+
+_DEFAULTS = fit.__kwdefaults__ or {}
+_DEFAULT_OPTIONS, _given_options = checked_options(_DEFAULTS), operator.itemgetter(*_DEFAULTS)
 
 
 def _in_memory(options: Options, data: Data) -> tuple[Record, Divergence | None]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .double_double import add, times, two_sum
-from .jit import Cube, Matrix, OutMatrix, OutVector, Vector, helper, trusting_kernel
+from .jit import Cube, Matrix, OutMatrix, OutVector, Vector, helper, kernel, trusting_kernel
 from .panel import inverse_power_of_two
 from .triangular import Moments, solve_lower, solve_upper
 
@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
     theta: OutMatrix
 
 
-@helper
+@kernel
 def residual_scale(moments: Moments, k: int) -> float:
     """Residuals are multiplied by this, so that their products and squares stay in range."""
     return inverse_power_of_two(moments.centred[k] if moments.centred[k] > 0 else moments.uncentred[k])

@@ -5,17 +5,13 @@ eigenvalues. Only the weak ones and the targets go back to the rows: one pass me
 directions explain, and another factors what remains. A dependency among the columns is a weak direction.
 """
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..core.design import BLOCK_FLOATS, Design, Sparse
 from ..core.problem import Problem
 from ..core.summary import Summary, fold
 from ..kernels.panel import Rescaling
-from ..kernels.triangular import EPS
+from .combinations import Combinations
 from .gram import Gram
 from .householder import by_householder, fold_depth
 from .panels import Panels
@@ -28,48 +24,6 @@ _ALWAYS_STRONG, _NEVER_STRONG = 1 / 200, 1e-4
 _FEWEST_COLUMNS = 64
 _FEWEST_ROWS_PER_COLUMN = 4  # or else the eigenvectors cost more than the pass that they spare
 _MOST_DENSE_SHARE = 0.25  # of the columns of a dense X, for weak directions and targets
-_LEAST_BLOCK_ROWS = 256
-
-
-class _Combinations(Design):
-    """([X | y] − mean) @ coef, computed a block at a time. The mean is `origin + offset`."""
-
-    def __init__(self, problem: Problem, origin: np.ndarray, offset: np.ndarray, coef: np.ndarray) -> None:
-        self._problem, self._offset, self._shift = problem, offset, offset @ coef
-        self._X_origin, self._y_origin = np.split(origin, [problem.n_features])
-        self._X_coef, self._y_coef = np.split(np.ascontiguousarray(coef), [problem.n_features])
-        self.shape, self.precision = (problem.n_rows, coef.shape[1]), np.full(coef.shape[1], EPS)
-
-    def _blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Any, np.ndarray, np.ndarray]]:
-        """Each block's rows, its X and y about the origin, and its combinations."""
-        problem = self._problem
-        design = problem.design
-        row_floats = max(self.shape[1], design.n_entries // problem.n_rows)
-        step = max(BLOCK_FLOATS // row_floats, _LEAST_BLOCK_ROWS)
-        for first in range(start, stop, step):
-            last = min(first + step, stop)
-            if isinstance(design, Sparse):
-                X = design.rows_about(first, last, self._X_origin)
-            else:
-                X = design.rows(first, last) - self._X_origin
-            y = problem.y[first:last] - self._y_origin
-            yield slice(first, last), X, y, X @ self._X_coef + y @ self._y_coef - self._shift
-
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        return np.concatenate([combined for *_, combined in self._blocks(start, stop)])
-
-    def products(self) -> np.ndarray:
-        """The weighted products of the centred columns of [X | y] with each combination."""
-        weights = self._problem.weights
-        products = np.zeros((len(self._offset), self.shape[1]))
-        with_X, with_y = np.split(products, [self._problem.n_features])
-        totals = np.zeros(self.shape[1])
-        for rows, X, y, combined in self._blocks(0, self.shape[0]):
-            weighted = combined if weights is None else combined * weights[rows, None]
-            with_X += X.T @ weighted
-            with_y += y.T @ weighted
-            totals += weighted.sum(axis=0)
-        return products - np.outer(self._offset, totals)
 
 
 def deflation_may_pay(problem: Problem, size: int) -> bool:
@@ -104,16 +58,19 @@ def by_deflation(problem: Problem, gram: Gram, limit: float) -> Summary | None:
 
     offset = first_row[1:] / first_row[0] * (scale[0] / scale[1:])
 
-    def remainders(explained: np.ndarray) -> _Combinations:
+    def remainders(explained: np.ndarray) -> Combinations:
         """The doubtful combinations, less these coordinates along the strong directions."""
         coef = doubtful.copy()
         coef[varying] -= strong @ (explained / roots)
-        return _Combinations(problem, origin[1:], offset, coef / norms[:, None])
+        coef /= norms[:, None]
+        return Combinations(problem, origin[1:], coef, offset @ coef)
 
     explained = np.zeros((len(roots), n_weak + n_targets))
     explained[:, n_weak:] = strong.T @ centred[varying, n_inputs:] / roots
     with np.errstate(over="ignore", invalid="ignore"):
-        explained += strong.T @ (remainders(explained).products() / norms[:, None])[varying] / roots
+        sums = remainders(explained).products().T
+        products = sums[1:-1] - np.outer(offset, sums[0])
+        explained += strong.T @ (products / norms[:, None])[varying] / roots
     if not np.isfinite(explained).all():
         return None
     left = Problem(remainders(explained), problem.y[:, :0], problem.weights)

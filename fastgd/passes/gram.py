@@ -16,7 +16,7 @@ from .panels import Panels, Tally
 from .rescaling import recentred, unscaled_summary
 from .sparse import keeping_zeros, sparse_gram, sparse_gram_work
 
-LAPACK_CHOLESKY = 300  # from this size on, LAPACK's blocking wins
+LAPACK_CHOLESKY = 512  # from this size on, LAPACK's blocking repays waking its threads
 _NARROW = 40  # columns
 _OFF_DIAGONAL = 2  # the margin for the errors that are not measured
 

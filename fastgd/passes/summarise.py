@@ -23,6 +23,7 @@ STREAM_LIMIT = 100 * DOUBLE.error  # here a Gram matrix is still as accurate as 
 HOUSEHOLDER_ONLY = 0.0  # a limit that no Gram matrix meets
 
 _WORST_DRIFT = 100
+_ROWS_TO_SAMPLE = 64  # for each column
 
 
 def factor_floats(size: int, width: int) -> int:
@@ -75,11 +76,26 @@ def _in_single(problem: Problem) -> Summary | None:
     return summary if summary and summary.gram_error <= SINGLE_LIMIT and summary.clearly_independent else None
 
 
+def _corner(problem: Problem, n_rows: int, n_columns: int) -> Problem:
+    corner = problem.design.rows(0, min(problem.n_rows, n_rows))[:, :n_columns]
+    return Problem(Dense([corner], len(corner)), problem.y[: len(corner), :1], None)
+
+
+def _looks_dependent(problem: Problem) -> bool:
+    """From twice as many rows as columns, if that is a small share of the rows."""
+    if problem.n_rows < _ROWS_TO_SAMPLE * problem.width:
+        return False
+    sample = _corner(problem, 2 * problem.width, problem.n_features)
+    panels = Panels(sample)
+    summary = by_cholesky(sample, gram_of(panels, from_samples(panels), 1 + sample.n_features))
+    return summary is None or summary.gram_error > GRAM_LIMIT
+
+
 def summarise_roughly(problem: Problem) -> Summary | None:
     """A summary from a float32 Gram matrix, at twice the speed, if refinement can repair it.
 
-    A corner of X goes first, so that correlated columns seldom cost a wasted pass.
+    Corners of X go first, so that columns that are too close seldom cost a wasted pass.
     """
-    corner = problem.design.rows(0, min(problem.n_rows, 1024))[:, :64]
-    trial = Problem(Dense([corner], len(corner)), problem.y[: len(corner), :1], None)
-    return _in_single(trial) and _in_single(problem)
+    if _in_single(_corner(problem, 1024, 64)) is None or _looks_dependent(problem):
+        return None
+    return _in_single(problem)

@@ -64,6 +64,8 @@ class Geometry:
         return [Bread(targets, basis.basic, basis.inverse) for basis, targets in self._splits]
 
     def _by_target(self, figure: Callable[[AnyBasis], np.ndarray], length: int) -> np.ndarray:
+        if len(self._summary.residual) == 1:
+            return figure(self._splits[0][0])[:, None]
         values = np.empty((len(self._summary.residual), length))
         for basis, targets in self._splits:
             values[targets] = figure(basis)

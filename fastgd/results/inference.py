@@ -17,7 +17,11 @@ class Inference:
     def __init__(self, theta: np.ndarray, covariance: Covariance) -> None:
         self._theta, self._covariance, self._geometry = theta, covariance, covariance.geometry
         self.dof = covariance.dof
-        self.places = np.append(0, 1 + self._geometry.covered)  # the entries that a linear function may involve
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The entries that a linear function may involve."""
+        return np.append(0, 1 + self._geometry.covered)
 
     def _without_constants(self, functions: np.ndarray) -> np.ndarray:
         """A constant column with a slope of 0 is as good as left out: the intercept is ŷ at that constant."""

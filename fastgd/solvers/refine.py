@@ -10,9 +10,10 @@ from ..core.design import Sparse
 from ..core.problem import Problem
 from ..core.summary import Moments, Summary, moments_of_columns
 from ..kernels.panel import Rescaling
-from ..kernels.refinement import Estimate, correct
+from ..kernels.refinement import Estimate, correct, residual_scale
 from ..kernels.residual import add_exact_gradient, add_plain_gradient
 from ..kernels.triangular import EPS
+from ..passes.combinations import Combinations, suits_rows
 from ..passes.gram import DOUBLE
 from ..passes.panels import Panels
 from ..passes.pieces import Pieces
@@ -43,6 +44,11 @@ def _plain_gradient(problem: Problem, summary: Summary, estimate: Estimate) -> n
     if isinstance(problem.design, Sparse):
         return _stored_gradient(problem, summary.origin, summary.moments, estimate)
     k, size = estimate.high.shape
+    if suits_rows(problem, k):
+        scales = np.array([residual_scale(summary.moments, size + t) for t in range(k)])
+        coef = np.vstack([-estimate.high[:, 1:].T, np.eye(k)]) * scales
+        sums = Combinations(problem, summary.origin[1:], coef, estimate.high[:, 0] * scales).products()
+        return np.ascontiguousarray(np.delete(sums, np.s_[size:-1], axis=1))[None]
     tallies = Panels(problem).sweep(
         add_plain_gradient,
         Rescaling(summary.origin, _unchanged(problem.width).scale),
@@ -126,8 +132,8 @@ def refine(
         pieces = rows.total(lambda piece: [gradient(piece, summary, estimate)], operator.add)
         parts = _stacked(pieces)
         moved = correct(factor, summary.origin, summary.moments, ridge, parts, estimate, residual, work)
-        if summary.gram_error > GRAM_LIMIT:  # float32 errors that line up show in a large first correction
-            contraction = max(contraction, 30 * moved)
+        if summary.gram_error > GRAM_LIMIT:  # float32 errors can line up, as a large first correction shows
+            contraction = max(summary.gram_error * math.sqrt(summary.size), 30 * moved, contraction)
         settled = moved * contraction * condition * sensitivity <= (_LAST_DIGIT if small else _GOAL)
         # The residual was found by subtracting this step's share, which is only as good as the factor.
         spread = summary.moments.centred[summary.size :]
