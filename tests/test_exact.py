@@ -169,9 +169,9 @@ def neighbours(rng, n, d, correlation):
 @pytest.mark.parametrize("kind", ["normal", "two-valued", "rounded", "skewed", "one collinear"])
 @pytest.mark.parametrize("order", "CF")
 def test_correlated_columns_keep_their_digits(rng, correlation, kind, order):
-    X = neighbours(rng, 8000, 100, correlation)
+    X = neighbours(rng, 4000, 180, correlation)
     X = {"two-valued": (X > 0.5) * 0.1, "rounded": X.round() / 3 + 7, "skewed": np.exp(X)}.get(kind, X)
-    y, w = X @ rng.normal(size=100) + rng.normal(size=8000), rng.choice([0, 1, 2], 8000)
+    y, w = X @ rng.normal(size=180) + rng.normal(size=4000), rng.choice([0, 1, 2], 4000)
     X[:, -1] = X[:, 0] + X[:, 1] if kind == "one collinear" else X[:, -1]
     fit, careful = (fastgd.fit(np.asarray(X, order=order), y, sample_weight=w, method=m) for m in ("auto", "qr"))
     assert scaled_error(fit.theta, lstsq(X, y, w), X) < 1e-12

@@ -23,6 +23,7 @@ STREAM_LIMIT = 100 * DOUBLE.error  # here a Gram matrix is still as accurate as 
 HOUSEHOLDER_ONLY = 0.0  # a limit that no Gram matrix meets
 
 _WORST_DRIFT = 100
+_MILD_GROWTH = 4  # up to which one pass of refinement repairs float32 sums
 _ROWS_TO_SAMPLE = 64  # for each column
 
 
@@ -91,11 +92,12 @@ def _looks_dependent(problem: Problem) -> bool:
     return summary is None or summary.gram_error > GRAM_LIMIT
 
 
-def summarise_roughly(problem: Problem) -> Summary | None:
+def summarise_roughly(problem: Problem, pays_refined_twice: bool) -> Summary | None:
     """A summary from a float32 Gram matrix, at twice the speed, if refinement can repair it.
 
     Corners of X go first, so that columns that are too close seldom cost a wasted pass.
     """
-    if _in_single(_corner(problem, 1024, 64)) is None or _looks_dependent(problem):
+    corner = _in_single(_corner(problem, 1024, 64))
+    if corner is None or (corner.growth > _MILD_GROWTH and not pays_refined_twice) or _looks_dependent(problem):
         return None
     return _in_single(problem)

@@ -99,13 +99,13 @@ def direct_work(problem: Problem) -> float:
     return factor_work(n if of_kind(problem.design).sparse_row_products else d, n)
 
 
-def single_pays(problem: Problem) -> bool:
-    """Whether a float32 Gram matrix and its refinement take less than a float64 one."""
+def single_pays(problem: Problem, n_passes: int = 1) -> bool:
+    """Whether a float32 Gram matrix and so many passes of refinement take less than a float64 one."""
     n, d = problem.design.shape
     if sparse_gram_pays(problem, 1 + d):
         return False
     is_large = n * d > _SINGLE_ENTRIES and n >= _SINGLE_ROWS_PER_COLUMN * d
-    return is_large and d >= _SINGLE_COLUMNS * math.sqrt(problem.y.shape[1])
+    return is_large and d >= n_passes * _SINGLE_COLUMNS * math.sqrt(problem.y.shape[1])
 
 
 def codes_pay(design: Coded, *, in_memory: bool) -> bool:

@@ -14,6 +14,7 @@ from ..kernels.triangular import DERIVED, EPS
 from ..passes.moments import target_moments
 from ..passes.pieces import Pieces
 from ..passes.summarise import GRAM_LIMIT, HOUSEHOLDER_ONLY, summarise, summarise_pieces, summarise_roughly
+from .costs import single_pays
 from .refine import refine, residual_is_blurred
 
 
@@ -121,7 +122,7 @@ def solve_summary(
 
 def solve_in_single(problem: Problem, model: Model) -> Solution | None:
     """Solve from a float32 Gram matrix, if refinement can repair it."""
-    summary = summarise_roughly(problem)
+    summary = summarise_roughly(problem, single_pays(problem, n_passes=2))
     if summary is None:
         return None
     solution = solve_summary(summary, model, problem)
