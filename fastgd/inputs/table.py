@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from ..errors import BadRowError
-from ..support.checks import real_array
+from ..support.checks import gaps, real_array
 from ..support.names import matching
 from . import categories, text
 from .distinct import Distinct
@@ -96,12 +96,12 @@ class Table:
         return self._numbers[name]
 
     def matrices(self, names: Sequence[str]) -> list[np.ndarray]:
-        """Numeric columns side by side."""
+        """Numeric columns side by side, with neighbours in one piece where they lie so."""
         if self._matrix is None or not names:
             return [self.numbers(name)[:, None] for name in names]
-        places = list(map(self.columns.__getitem__, names))
-        first, stop = places[0], places[0] + len(places)
-        return [self._matrix[:, slice(first, stop) if places == list(range(first, stop)) else places]]
+        places = np.fromiter(map(self.columns.__getitem__, names), int, len(names))
+        starts = [0, *(np.flatnonzero(places[1:] - places[:-1] != 1) + 1).tolist(), len(places)]
+        return [self._matrix[:, places[first] : places[stop - 1] + 1] for first, stop in itertools.pairwise(starts)]
 
     def cells(self, name: str) -> np.ndarray:
         """Missing integers are zeros, as NaN would round the others."""
@@ -152,7 +152,7 @@ class Table:
         """Which rows miss a value in any of these columns."""
         if self._matrix is not None and names:
             self.require(names)
-            return np.isnan(*self.matrices(names)).any(axis=1)
+            return gaps(*self.matrices(names))
         rows = np.zeros(self.n_rows, dtype=bool)
         for name in names:
             rows |= absent_rows(self[name])

@@ -12,9 +12,10 @@ from ..core.problem import Problem
 from ..kernels.centred import centred_product
 from ..support.threads import sweep
 from .levels import sums_by_set
-from .panels import Panels
+from .panels import Panels, described
 
 _FEW_PRODUCTS = 400  # for each row, up to which a kernel beats a copy and BLAS
+_FEW_TARGETS = 4
 
 
 @functools.singledispatch
@@ -90,6 +91,20 @@ class CentredRows:
             members = scipy.sparse.csc_array((factors, codes, np.arange(self.n_rows + 1)), (n_sets, self.n_rows))
             sparse = members.tocsr() @ self.sparse
         return RowSums(dense, sparse, self._places[:n_dense], self._left)
+
+
+def times_in_place(design: Design, theta: np.ndarray) -> np.ndarray | None:
+    """[1 | X] @ θ without joining the separate columns of a table; or None where a copy and BLAS are faster."""
+    if design.parts is None or len(design.parts) < 2 or theta.shape[1] > _FEW_TARGETS:
+        return None
+    columns, product = described(design.parts, len(theta), None), np.empty((theta.shape[1], design.shape[0]))
+    origin, theta = np.zeros(len(theta)), np.ascontiguousarray(theta)
+
+    def advance(_: None, start: int, stop: int) -> None:
+        centred_product(columns, start, stop, origin, theta, product, start)
+
+    sweep(design.shape[0], theta.size / 2, lambda: None, advance)
+    return product.T
 
 
 class RowSums:

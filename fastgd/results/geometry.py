@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its submodules load on first use
 
+from ..core.design import Design
+from ..core.problem import Problem
 from ..core.rank import Basis, Independent
 from ..core.significance import Centred, split_by_target
 from ..core.solution import Eliminated
 from ..core.summary import Summary, column_norms
 from ..kernels.inverse import spread_of_parameters
 from ..kernels.triangular import ESTIMABLE
+from ..passes.centred import CentredRows
 from . import condition
 
 NO_INTERVALS = (
@@ -159,6 +162,21 @@ class Geometry:
         Its row is NaN for a function that the data do not determine.
         """
         return ((targets, self._unit_root(basis, functions)) for basis, targets in self._splits)
+
+    def spread_of_rows(self, design: Design) -> np.ndarray | None:
+        """The standard deviation of each row's ŷ for noise of 1, in one pass. None unless every row is determined."""
+        if any(len(basis.free) for basis, _ in self._splits):
+            return None
+        basis, size = self._basis, self._summary.size
+        root, spread = np.zeros((size, size)), np.empty(design.shape[0])
+        root[0, 0], root[1 + basis.basic, 1:] = self._intercept / math.sqrt(self._summary.weight), basis.inverse
+
+        def measure(rows: slice, white: np.ndarray) -> None:
+            spread[rows] = column_norms(white)
+
+        rows = CentredRows(Problem(design, np.empty((len(spread), 0)), None), self._summary.moments.mean[:size])
+        rows.each_product(root, measure)
+        return spread
 
     def slope_functions(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Groups of targets, each with independent functions that all vanish just if ŷ is constant.

@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 import scipy  # its submodules load on first use
 
+from ..core.design import Design
 from ..inputs.new_rows import NewRows
 from ..support import checks, memory
 from .covariance import Covariance
+from .geometry import Geometry
+from .unseen import PartlyUnseen
 from .wald import WaldTest, independent, wald
 
 
@@ -82,13 +85,19 @@ class Inference:
         half = self._critical(alpha) * self.stderr
         return self._theta - half, self._theta + half
 
+    def _spread_of_rows(self, design: Design) -> np.ndarray:
+        covariance, geometry = self._covariance, self._geometry
+        is_plain = not (covariance.sandwich or isinstance(design, PartlyUnseen))
+        if is_plain and isinstance(geometry, Geometry) and (unit := geometry.spread_of_rows(design)) is not None:
+            return np.outer(unit, covariance.noise)
+        spread = np.empty((design.shape[0], len(covariance.noise)))
+        for start, stop in design.ranges():
+            spread[start:stop] = covariance.spread(np.column_stack([np.ones(stop - start), design.rows(start, stop)]))
+        return spread
+
     def half_width(self, rows: NewRows, interval: str, alpha: float) -> np.ndarray:
         """Of the "confidence" or "prediction" interval at each row."""
-        design, noise = rows.design, self._covariance.noise
-        spread = np.empty((design.shape[0], len(noise)))
-        for start, stop in design.ranges():
-            functions = np.column_stack([np.ones(stop - start), design.rows(start, stop)])
-            spread[start:stop] = self._covariance.spread(functions)
+        spread, noise = self._spread_of_rows(rows.design), self._covariance.noise
         if interval == "prediction":
             spread = np.hypot(spread, noise / np.sqrt(rows.weights)[:, None])
         return spread * self._critical(alpha)

@@ -18,6 +18,7 @@ from ..inputs.named import UnseenLevelError
 from ..inputs.new_rows import NewRows, read_new_rows
 from ..inputs.reading import Data, Encoded, encode
 from ..kernels.levels import add_effects
+from ..passes.centred import times_in_place
 from ..passes.moments import target_summary
 from ..passes.residuals import residual_norms
 from ..support import checks, choices
@@ -138,6 +139,8 @@ class Predictor:
             return self._mean_with_unseen(design)
         if coded := design.coded():
             prediction = _coded_product(coded, self.theta, coded.codes, [own.values for own in self._effects])
+        elif (product := times_in_place(design, self.theta)) is not None:
+            prediction = product
         else:
             with np.errstate(over="ignore", invalid="ignore"):
                 prediction = design.times(self.theta[1:])
