@@ -1,6 +1,16 @@
-"""The base of the timed benchmarks."""
+"""The base of the timed benchmarks, and a measure of memory."""
 
+import tracemalloc
 from abc import ABC, abstractmethod
+
+
+def peak_megabytes(call):
+    """What the call allocates through Python and NumPy, beyond its input."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 class Timed(ABC):

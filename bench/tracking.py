@@ -6,13 +6,13 @@ import subprocess
 import sys
 import tempfile
 import timeit
-import tracemalloc
 
 import numpy as np
 
 import fastgd
 
 from . import data
+from .timing import peak_megabytes
 
 ROUTES = {
     "auto": {},
@@ -73,11 +73,7 @@ class Memory:
                 np.save(file.name, X)
                 X = np.load(file.name, mmap_mode="r")
             fastgd.fit(X, y, **options)
-            tracemalloc.start()
-            fastgd.fit(X, y, **options)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        return peak / 1e6
+            return peak_megabytes(lambda: fastgd.fit(X, y, **options))
 
 
 class StartUp:

@@ -1,13 +1,13 @@
 """Races up to the figure that people read, on the small and awkward tables that they have."""
 
 import functools
-import tracemalloc
 
 import numpy as np
 
 import fastgd
 
 from .. import data
+from ..timing import peak_megabytes
 from .race import Race
 
 
@@ -18,14 +18,6 @@ def _summary(X, y):
 def _updates(accumulator, X, y):
     for i in range(len(X)):
         accumulator.update(X[i : i + 1], y[i : i + 1])
-
-
-def _peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def _summaries(shrink):
@@ -67,8 +59,8 @@ def _dependent(shrink):
     X[-1] = X[0]
     ours, theirs = functools.partial(fastgd.fit, X, y), functools.partial(LinearRegression().fit, X, y)
     ours()
-    name = f"100 × {X.shape[1]:,}, one repeated row, in {_peak_megabytes(ours):.0f} MB"
-    yield Race(name, ours, [(1.5, {f"scikit-learn, in {_peak_megabytes(theirs):.0f} MB": theirs})])
+    name = f"100 × {X.shape[1]:,}, one repeated row, in {peak_megabytes(ours):.0f} MB"
+    yield Race(name, ours, [(1.5, {f"scikit-learn, in {peak_megabytes(theirs):.0f} MB": theirs})])
 
 
 def _streams(shrink):

@@ -23,7 +23,7 @@ from ..support.threads import sweep, thread_count, together
 from .panels import aligned_rows, described
 
 PAIRS = np.complex128  # how double-double numbers are stored
-_CACHED_FLOATS = 2**20
+_CACHED_FLOATS = 2**19
 _ROWS_TO_SCATTER = 32  # in the mean group
 
 

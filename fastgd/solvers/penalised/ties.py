@@ -32,6 +32,9 @@ def _support(rows: np.ndarray, sums: np.ndarray) -> np.ndarray:
 
 def _shortest(rows: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The shortest vector without negative entries that has the same product with the rows."""
+    if len(rows) == 1:  # copies of one column
+        direction = np.maximum(rows[0] / np.abs(rows).max() * np.sign(rows[0] @ x), 0.0)
+        return direction * (rows[0] @ x / (rows[0] @ direction or 1.0))
     rows = np.linalg.qr(rows.T)[0].T
     sums, shortest = rows @ x, np.zeros(len(x))
     support = _support(rows, sums)
