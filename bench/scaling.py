@@ -43,7 +43,7 @@ def _best_seconds(call, n_threads):
 
 
 def main():
-    counts = (2 ** np.arange(len(os.sched_getaffinity(0)).bit_length())).tolist()
+    counts = (2 ** np.arange(os.process_cpu_count().bit_length())).tolist()
     print(f"| Work | 1 thread | {' | '.join(map(str, counts[1:]))} |\n|---{'|--:' * len(counts)}|")
     for name, call in _jobs():
         call()

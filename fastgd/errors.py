@@ -28,9 +28,9 @@ class OptionName(Option):
 class Message(str):
     """Text that keeps the options it mentions apart, so that the command can spell them as flags."""
 
-    parts: tuple["str | Option", ...]
+    parts: tuple[str | Option, ...]
 
-    def __new__(cls, *parts: "str | Option") -> Self:
+    def __new__(cls, *parts: str | Option) -> Self:
         message = super().__new__(cls, "".join(map(str, parts)))
         message.parts = parts
         return message
@@ -39,7 +39,7 @@ class Message(str):
         return self.parts
 
     @classmethod
-    def joined(cls, separator: str, items: Iterable["str | Option"]) -> Self:
+    def joined(cls, separator: str, items: Iterable[str | Option]) -> Self:
         parts = [part for item in items for part in (separator, item)]
         return cls(*parts[1:])
 

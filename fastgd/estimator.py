@@ -49,7 +49,7 @@ def _refuse_rounded_integers(table: Any) -> None:
         LargeIntegers.of(large).require_innocent()
 
 
-def _chooses_penalty(estimator: "LinearRegression") -> bool:
+def _chooses_penalty(estimator: LinearRegression) -> bool:
     return is_open(estimator.ridge) or is_open(estimator.lasso)
 
 
@@ -128,7 +128,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
             _refuse_rounded_integers(X)
         return matrix, y
 
-    def _adopt(self, result: Fit, accumulator: Accumulator | None) -> "LinearRegression":
+    def _adopt(self, result: Fit, accumulator: Accumulator | None) -> LinearRegression:
         if hasattr(self, "feature_names_in_") and not result.input_names:
             result = with_encoder(result, result.record.encoder.renamed(list(self.feature_names_in_)))
         self.fit_, self._accumulator = result, accumulator
@@ -138,12 +138,12 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self.n_iter_ = result.n_iter
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> LinearRegression:
         options, data = self._options(), self._data(X, y, sample_weight, reset=True)
         return self._adopt(fit_to_resume(options, data) if options.can_stream else fit_with(options, data), None)
 
     @available_if(lambda estimator: estimator.method in EXACT_METHODS and not _chooses_penalty(estimator))
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> LinearRegression:
         """Add rows. The result is the exact fit of all the rows since the last `fit`, and of its rows."""
         options = self._options()
         started = hasattr(self, "fit_")

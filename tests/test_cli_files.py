@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import shlex
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -98,6 +99,9 @@ def test_compression_goes_by_the_name_given(run, tmp_path):
     (tmp_path / "blob").write_bytes(gzip.compress(b"x,y\n1,2\n2,4\n3,6\n"))
     (tmp_path / "d.csv.gz").symlink_to("blob")
     assert fitted(run, "d.csv.gz")["coef"] == pytest.approx({"x": 2})
+    (tmp_path / "d.csv.zst").write_bytes(zstd.compress(b"x,y\n1,3\n2,6\n3,9\n"))
+    assert fitted(run, "d.csv.zst")["coef"] == pytest.approx({"x": 3})
+    assert "d.zst" in run("fit", "d.zst", content=b"x,y\n1,2\n", name="d.zst", fails=True)
     assert "d.gz" in run("fit", "d.gz", content=gzip.compress(b"x,y\n" + b"1,2\n" * 999)[:-9], name="d.gz", fails=True)
 
 

@@ -65,7 +65,7 @@ def test_ten_thousand_fits_leak_nothing(rng):
             fastgd.fit(*(large if turn % 100 == 0 else small), method="gd" if turn % 10 == 1 else "auto")
         gc.collect()
         # Python's bounded cache of attribute lookups keeps the names by which Numba reads named tuples.
-        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+        sys._clear_internal_caches()
         return sys.getallocatedblocks(), threading.active_count()
 
     blocks, threads = fits(300)

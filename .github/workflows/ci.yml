@@ -15,7 +15,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: bash .ci/run
 
   benchmarks:
@@ -28,7 +28,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: pip install asv virtualenv && asv machine --yes
       # Shared runners are noisy, so only a large change fails the job.
       - run: asv continuous --factor 1.5 --split "$BASE" HEAD

@@ -93,7 +93,7 @@ def run_predict(flags: argparse.Namespace) -> None:
         except BadRowError as error:
             raise at_place(error, source.place_in(chunk, error.row)) from None
         values = np.column_stack(result if flags.interval else [result])
-        return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(number_column, names, values.T)])
+        return pl.DataFrame([*map(as_spreadsheet_text, chunk.cells), *map(number_column, names, values.T, strict=True)])
 
     job = Job(source, types, model.record.encoder.drop_missing, keep_empty_rows=True)
     with listing_all_faults(job):

@@ -29,7 +29,7 @@ class Roles(NamedTuple):
     categorical: list[str]
     absorbed: list[str]
     labels: Mapping[str, list[str]]  # the columns of each option that labels rows
-    formula: "Formula | None" = None
+    formula: Formula | None = None
     as_levels: Sequence[str] = ()
     as_numbers: Sequence[str] = ()
 

@@ -19,11 +19,11 @@ class Groups(NamedTuple):
     ways: list[Labels]
 
     @classmethod
-    def of(cls, ways: list[Labels]) -> "Groups":
+    def of(cls, ways: list[Labels]) -> Groups:
         singles = (cls(way.codes, [way._replace(codes=np.arange(len(way.levels)))]) for way in ways)
         return functools.reduce(cls._within, singles)
 
-    def _within(self, finer: "Groups") -> "Groups":
+    def _within(self, finer: Groups) -> Groups:
         codes, outer, inner = paired(self.codes, finer.codes, finer.n_groups)
         ways = [way._replace(codes=way.codes[outer]) for way in self.ways]
         return Groups(codes, ways + [way._replace(codes=way.codes[inner]) for way in finer.ways])
@@ -60,12 +60,12 @@ class Layout(NamedTuple):
         """From the order of the results to that of the fits."""
         return values[self.places] if len(self.places) else values
 
-    def only(self, chosen: np.ndarray) -> "Layout":
+    def only(self, chosen: np.ndarray) -> Layout:
         """With these fits, in rising order."""
         places = self.places[chosen] if len(self.places) else chosen.astype(self.starts.dtype)
         return self._replace(starts=self.starts[chosen], stops=self.stops[chosen], places=places, codes=None)
 
-    def without(self, unused: np.ndarray, skipped: np.ndarray | None = None) -> "Layout":
+    def without(self, unused: np.ndarray, skipped: np.ndarray | None = None) -> Layout:
         """Each fit less the rows of a mask. Those that are `skipped` too are no longer counted in row numbers."""
         index = self.starts.dtype
         order = self.order if len(self.order) else np.arange(len(unused), dtype=index)

@@ -53,27 +53,27 @@ class Problem:
         self.n_rows, self.n_features = design.shape
         self.width = 1 + self.n_features + y.shape[1]
 
-    def with_design(self, design: Design) -> "Problem":
+    def with_design(self, design: Design) -> Problem:
         return Problem(design, self.y, self.weights, self.labels)
 
-    def expanded(self) -> "Problem":
+    def expanded(self) -> Problem:
         """For a route that knows no codes."""
         design = self.design.expanded()
         return self if design is self.design else self.with_design(design)
 
-    def trusting_whole_numbers(self) -> "Problem":
+    def trusting_whole_numbers(self) -> Problem:
         """Counts and years are exact in float32 too. Finding them takes a pass, so ask only where rank is in doubt."""
         coarse = self.design.precision > EPS
         if not (np.count_nonzero(coarse) and (whole := self.design.whole_columns(coarse)).any()):
             return self
         return self.with_design(self.design.with_precision(np.where(whole, EPS, self.design.precision)))
 
-    def for_targets(self, targets: np.ndarray) -> "Problem":
+    def for_targets(self, targets: np.ndarray) -> Problem:
         if len(targets) == self.y.shape[1]:
             return self
         return Problem(self.design, self.y[:, targets], self.weights, self.labels)
 
-    def take(self, rows: np.ndarray) -> "Problem":
+    def take(self, rows: np.ndarray) -> Problem:
         """These rows, in rising order."""
         return Problem(
             self.design.take(rows), take_rows(self.y, rows), None if self.weights is None else self.weights[rows]

@@ -26,7 +26,7 @@ class Noise(NamedTuple):
     finest: np.ndarray  # one of float64
 
     @classmethod
-    def of(cls, moments: Moments, columns: np.ndarray, precision: np.ndarray) -> "Noise":
+    def of(cls, moments: Moments, columns: np.ndarray, precision: np.ndarray) -> Noise:
         """For these columns of [1 | X | y]."""
         stored, size = moments.noise[columns], moments.uncentred[columns]
         arithmetic = np.maximum(stored - 4 * precision * size, 0.0)
@@ -45,7 +45,7 @@ class Centred(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, summary: Summary) -> "Centred":
+    def of(cls, summary: Summary) -> Centred:
         size, factor, moments = summary.size, summary.factor[1:], summary.moments
         noise = Noise.of(moments, np.arange(1, size), summary.precision)
         return cls(factor[:, 1:size], factor[:, size:], summary.residual, noise, moments.noise[size:], summary.n_rows)

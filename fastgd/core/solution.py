@@ -35,7 +35,7 @@ class Model(NamedTuple):
         lasso: object = 0.0,
         nonnegative: object = False,
         standardize: object = None,
-    ) -> "Model":
+    ) -> Model:
         is_plain = fit_intercept is True and nonnegative is False and standardize is None
         if is_plain and type(ridge) is type(lasso) is float and ridge == lasso == 0:
             return ORDINARY
@@ -57,7 +57,7 @@ class Model(NamedTuple):
         """Whether it is least squares with at most a ridge in the caller's units, which every route takes."""
         return not (self.lasso or self.nonnegative or (self.standardize and self.ridge))
 
-    def with_penalty(self, option: str, value: float) -> "Model":
+    def with_penalty(self, option: str, value: float) -> Model:
         return self._replace(lasso=value) if option == "lasso" else self._replace(ridge=value)
 
     def cost(self, coef: np.ndarray, residual: np.ndarray, weight: float) -> np.ndarray:

@@ -118,7 +118,7 @@ class Summary:
         names = "origin", "factor", "residual", "weight", "n_rows", "precision", "depth", "gram_error", "sizes"
         return {name: getattr(self, name) for name in names}
 
-    def replace(self, **changes: Any) -> "Summary":
+    def replace(self, **changes: Any) -> Summary:
         return Summary(**self.fields() | changes)
 
     def about(self, origin: np.ndarray) -> np.ndarray:
@@ -127,7 +127,7 @@ class Summary:
         factor[0] += factor[0, 0] * (self.origin - origin)
         return factor
 
-    def merge(self, *others: "Summary") -> "Summary":
+    def merge(self, *others: Summary) -> Summary:
         """The summary of all these sets of rows, about their common mean."""
         if not others:
             return self
@@ -149,7 +149,7 @@ class Summary:
             self.sizes,
         )
 
-    def with_rows(self, values: np.ndarray, weights: np.ndarray, precision: np.ndarray) -> "Summary":
+    def with_rows(self, values: np.ndarray, weights: np.ndarray, precision: np.ndarray) -> Summary:
         """With these rows of [X | y] too, at O(d²) each."""
         weight, mean = self.weight + float(weights.sum()), self.moments.mean
         origin = mean + np.append(0.0, (weights / weight) @ (values - mean[1:]))
@@ -165,7 +165,7 @@ class Summary:
             depth=self.depth + 1,
         )
 
-    def through_origin(self) -> "Summary":
+    def through_origin(self) -> Summary:
         """The summary for a model without an intercept: its first row and column are zero."""
         origin = np.zeros_like(self.origin)
         factor = self.about(origin)
@@ -174,25 +174,25 @@ class Summary:
         factor, left = fold(factor, means)
         return self.replace(origin=origin, factor=factor, residual=np.hypot(self.residual, left))
 
-    def solved_by(self, slopes: np.ndarray, residual: np.ndarray) -> "Summary":
+    def solved_by(self, slopes: np.ndarray, residual: np.ndarray) -> Summary:
         """This summary made to agree with a refined solution, which is more accurate than its own."""
         factor = self.factor.copy()
         factor[1:, self.size :] = factor[1:, 1 : self.size] @ slopes
         return self.replace(factor=factor, residual=residual)
 
-    def in_units(self, units: np.ndarray) -> "Summary":
+    def in_units(self, units: np.ndarray) -> Summary:
         """That of X / units."""
         divisors = np.concatenate([[1.0], units, np.ones(len(self.residual))])
         return self.replace(origin=self.origin / divisors, factor=self.factor / divisors)
 
-    def for_targets(self, targets: np.ndarray) -> "Summary":
+    def for_targets(self, targets: np.ndarray) -> Summary:
         """The summary of X with only these of the targets."""
         columns = np.r_[: self.size, self.size + targets]
         factor = np.ascontiguousarray(self.factor[:, columns])
         sizes = self.sizes and Sizes(*(norms[columns[1:] - 1] for norms in self.sizes))
         return self.replace(origin=self.origin[columns], factor=factor, residual=self.residual[targets], sizes=sizes)
 
-    def without_first_feature(self) -> "Summary":
+    def without_first_feature(self) -> Summary:
         factor = np.delete(self.factor, 1, axis=1)
         factor, left = fold(np.delete(factor, 1, axis=0), factor[1:2])
         return self.replace(

@@ -116,7 +116,11 @@ def fit(
         ValueError, TypeError: Bad input, or an option that the method cannot honour.
     """
     given = locals()
-    if y is not None and not isinstance(X, str) and all(map(operator.is_, _given_options(given), _DEFAULTS.values())):
+    if (
+        y is not None
+        and not isinstance(X, str)
+        and all(map(operator.is_, _given_options(given), _DEFAULTS.values(), strict=True))
+    ):
         return fit_with(_DEFAULT_OPTIONS, Data(X, y))  # checking each option would take a fifth of a small fit
     return fit_with(*options_and_data(given))
 

@@ -15,7 +15,7 @@ _COLUMNS_SHOWN = 5
 class Suspect(Protocol):
     """Evidence against some columns, which more rows may refute."""
 
-    def merge(self, later: Any) -> "Suspect | None":
+    def merge(self, later: Any) -> Suspect | None:
         """The evidence of both chunks, or None if together they refute it."""
 
     def require_innocent(self) -> None:
@@ -39,10 +39,10 @@ class Audit(NamedTuple):
     n_dropped: int = 0
     suspects: Mapping[Hashable, Suspect] | None = None
     gaps: Mapping[str, int] = {}
-    texts: Mapping[str, "Text"] = {}
+    texts: Mapping[str, Text] = {}
     log_weights: float = 0.0
 
-    def merge(self, later: "Audit") -> "Audit":
+    def merge(self, later: Audit) -> Audit:
         if self.suspects is None or later.suspects is None:
             suspects = later.suspects if self.suspects is None else self.suspects
         else:

@@ -18,7 +18,7 @@ class Beside(NamedTuple):
 
     values: np.ndarray
     given: Any
-    table: "Table | None" = None
+    table: Table | None = None
     names: list[str] | None = None
 
 
@@ -47,7 +47,7 @@ def _in_order_of(expected: list[str], names: list[str], argument: str) -> list[s
 
 
 def read_beside(
-    X: Any, table: "Table | None", value: Any, argument: str, drop_missing: bool, expected: list[str] | None = None
+    X: Any, table: Table | None, value: Any, argument: str, drop_missing: bool, expected: list[str] | None = None
 ) -> Beside:
     """`value` is numbers, a series, a table, or names of columns of `table`, which is X as a table if it is one."""
     if table and (names := named_columns(value)):

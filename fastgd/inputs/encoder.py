@@ -47,7 +47,7 @@ class Encoder(NamedTuple):
     no_baseline: str | None = None  # the categorical column that keeps all its levels, in place of an intercept
     booleans: list[str] | None = None  # the inputs that a feature map passes through
     absorbed: Levels | None = None
-    formula: "Formula | None" = None
+    formula: Formula | None = None
 
     def table_columns(self) -> list[str] | None:
         """Those that a prediction reads."""
@@ -64,7 +64,7 @@ class Encoder(NamedTuple):
         """The columns that have codes, in the order of the design's terms."""
         return [*(name for name in self.input_names() if name in (self.levels or ())), *(self.absorbed or ())]
 
-    def with_lookups(self) -> "Encoder":
+    def with_lookups(self) -> Encoder:
         """With levels that keep their lookup tables from one reading to the next."""
 
         def kept(levels: Levels | None) -> Levels | None:
@@ -154,7 +154,7 @@ class Encoder(NamedTuple):
         places = {name: j for j, name in enumerate(self.input_names())}
         return design.reordered([places[name] for name in self.ordered_columns()])
 
-    def renamed(self, names: list[str]) -> "Encoder":
+    def renamed(self, names: list[str]) -> Encoder:
         """For an array that was made from a table with these columns."""
         new_names = dict(zip(self.input_names(), names, strict=True))
         return self._replace(columns=names, booleans=self.booleans and [new_names[name] for name in self.booleans])
@@ -162,13 +162,13 @@ class Encoder(NamedTuple):
     def mapped(self, design: Design) -> Design:
         return Mapped(design, self.features, self._n_plain()) if self.features else design
 
-    def with_booleans(self, names: list[str]) -> "Encoder":
+    def with_booleans(self, names: list[str]) -> Encoder:
         """Powers of 0 and 1 add nothing, so these inputs skip the feature map, unless it was made to take them."""
         n_numeric = self.n_inputs - len(self.coded_levels())
         passes = names and self.features and self.features.n_inputs != n_numeric
         return self._replace(booleans=names) if passes else self
 
-    def without_intercept(self) -> "Encoder":
+    def without_intercept(self) -> Encoder:
         """The first categorical column keeps all its levels, unless something else brings a constant."""
         if not self.levels or self.absorbed or (self.features and self.features.include_bias):
             return self

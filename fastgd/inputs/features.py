@@ -43,7 +43,7 @@ class FeatureMap(ABC):
         """How many columns it takes, if not any number."""
         return None
 
-    def beside_intercept(self) -> "FeatureMap":
+    def beside_intercept(self) -> FeatureMap:
         """This map without any constant column of its own."""
         return self
 
@@ -105,7 +105,7 @@ class Polynomial(FeatureMap):
     def arguments(self) -> dict[str, Any]:
         return {"degree": self.degree, "include_bias": self.include_bias}
 
-    def beside_intercept(self) -> "Polynomial":
+    def beside_intercept(self) -> Polynomial:
         return Polynomial(self.degree)
 
 
@@ -135,7 +135,7 @@ class GaussianBasis(FeatureMap):
             object.__setattr__(self, "height", checks.number(self.height, "height"))
 
     @classmethod
-    def from_data(cls, X: Any, n_centers: int, *, seed: int = 0) -> "GaussianBasis":
+    def from_data(cls, X: Any, n_centers: int, *, seed: int = 0) -> GaussianBasis:
         """Bells of height 1 at k-means centres, wide enough to overlap their neighbours and reach every row."""
         from .centres import place_centres
 

@@ -88,7 +88,7 @@ class _Cells:
         return np.fromiter(map(_is_absent, self._cells), bool, self.n_rows)
 
 
-def _column(value: Any, name: str) -> "_Cells | Table":
+def _column(value: Any, name: str) -> _Cells | Table:
     if _is_cell(value):
         cell = value.as_py() if hasattr(value, "as_py") else value
         return _Cells(np.atleast_1d(cell) if isinstance(cell, np.ndarray | np.datetime64) else [cell], name)

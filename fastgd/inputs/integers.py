@@ -59,7 +59,7 @@ class LargeIntegers(NamedTuple):
     leads: np.ndarray
 
     @classmethod
-    def of(cls, labelled: dict[str, np.ndarray]) -> "LargeIntegers":
+    def of(cls, labelled: dict[str, np.ndarray]) -> LargeIntegers:
         """A few rows show that most ranges are wide, so only the others are measured in full."""
         n_rows = len(next(iter(labelled.values())))
         labels = [label for label, column in labelled.items() if _is_whole(column)]
@@ -82,7 +82,7 @@ class LargeIntegers(NamedTuple):
         kept = [*map(self.labels.index, labels), len(self.labels)]
         return self.leads[np.ix_(kept, kept)]
 
-    def merge(self, later: "LargeIntegers") -> "LargeIntegers":
+    def merge(self, later: LargeIntegers) -> LargeIntegers:
         labels = [label for label in self.labels if label in later.labels]
         return LargeIntegers(labels, np.maximum(self._among(labels), later._among(labels)))
 

@@ -41,7 +41,7 @@ def _vectors(value: Any, n_rows: int) -> list[Any]:
     )
 
 
-def label_columns(X: Any, table: "Table | None", option: str, value: Any, n_rows: int) -> list[LabelColumn]:
+def label_columns(X: Any, table: Table | None, option: str, value: Any, n_rows: int) -> list[LabelColumn]:
     """A list of text is names if the table has such columns, and otherwise a label for each row."""
     names = named_columns(value)
     items = names if table and names and set(names) <= table.columns.keys() else _vectors(value, n_rows)

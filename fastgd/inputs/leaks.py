@@ -28,10 +28,10 @@ class RowIndex(NamedTuple):
     head: np.ndarray
 
     @classmethod
-    def of(cls, name: str, column: np.ndarray) -> "RowIndex":
+    def of(cls, name: str, column: np.ndarray) -> RowIndex:
         return cls(name, column[:_HEAD].astype(np.float64))
 
-    def merge(self, later: "RowIndex") -> "RowIndex":
+    def merge(self, later: RowIndex) -> RowIndex:
         return self.of(self.name, np.r_[self.head, later.head])
 
     def require_innocent(self) -> None:
@@ -76,19 +76,19 @@ class EchoedTarget(NamedTuple):
     target: np.ndarray
 
     @classmethod
-    def by_name(cls, name: str, column: np.ndarray, target: np.ndarray) -> "EchoedTarget | None":
+    def by_name(cls, name: str, column: np.ndarray, target: np.ndarray) -> EchoedTarget | None:
         """For a target with the name of this input, as a function of a column keeps that name."""
         return cls._if(_is_monotone, name, column, target)
 
     @classmethod
-    def by_value(cls, name: str, column: np.ndarray, target: np.ndarray) -> "EchoedTarget | None":
+    def by_value(cls, name: str, column: np.ndarray, target: np.ndarray) -> EchoedTarget | None:
         """For a target without a name, such as a column of an Arrow table."""
         return cls._if(_is_equal, name, column, target)
 
     @classmethod
     def _if(
         cls, follows: Callable[[np.ndarray, np.ndarray], bool], name: str, column: np.ndarray, target: np.ndarray
-    ) -> "EchoedTarget | None":
+    ) -> EchoedTarget | None:
         if not (follows(column[:_HEAD], target[:_HEAD]) and follows(column, target)):
             return None
         rows = np.arange(min(len(column), _HEAD))
@@ -96,7 +96,7 @@ class EchoedTarget(NamedTuple):
             rows = np.r_[rows, np.nanargmin(target), np.nanargmax(target)]
         return cls(name, column[rows].astype(np.float64), target[rows].astype(np.float64))
 
-    def merge(self, later: "EchoedTarget") -> "EchoedTarget | None":
+    def merge(self, later: EchoedTarget) -> EchoedTarget | None:
         return self.by_name(self.name, np.r_[self.column, later.column], np.r_[self.target, later.target])
 
     def require_innocent(self) -> None:

@@ -39,7 +39,7 @@ class LevelList(list[Any]):
     """Levels that build their lookup tables on first use, and keep them. So they must not be changed."""
 
     @classmethod
-    def of(cls, levels: Iterable[Any]) -> "LevelList":
+    def of(cls, levels: Iterable[Any]) -> LevelList:
         return levels if isinstance(levels, cls) else cls(levels)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from .table import Table
     from .text import Text
 
-Inputs: TypeAlias = "ArrayInputs | TableInputs"
-AnyInputs: TypeAlias = "Inputs | FormulaInputs"
+type Inputs = ArrayInputs | TableInputs
+type AnyInputs = Inputs | FormulaInputs
 _NOTHING_TO_JUDGE = Audit()
 
 
@@ -63,7 +63,7 @@ def in_memory(*values: Any) -> tuple[Any, ...]:
     return values
 
 
-def table_of(X: Any, expected: list[str] | None, unnamed: str = "x0") -> "Table | None":
+def table_of(X: Any, expected: list[str] | None, unnamed: str = "x0") -> Table | None:
     if not is_table(X):
         return None
     from .table import Table
@@ -71,13 +71,13 @@ def table_of(X: Any, expected: list[str] | None, unnamed: str = "x0") -> "Table 
     return Table(X, unnamed, expected)
 
 
-def table_inputs(table: "Table", columns: list[str] | None, taken: Collection[str] = ()) -> Inputs:
+def table_inputs(table: Table, columns: list[str] | None, taken: Collection[str] = ()) -> Inputs:
     from .from_table import TableInputs, input_columns
 
     return TableInputs(table, columns or input_columns(table, taken))
 
 
-def _label_columns(X: Any, table: "Table | None", labels: Mapping[str, Any], n_rows: int) -> dict[str, list[Any]]:
+def _label_columns(X: Any, table: Table | None, labels: Mapping[str, Any], n_rows: int) -> dict[str, list[Any]]:
     if not labels:
         return {}
     from .labels import label_columns
@@ -107,7 +107,7 @@ def _gather(
     """`columns` and `targets` are the names to look for, where those are known."""
     X, y, weights, _ = data
     if not (type(X) is np.ndarray and type(y) is np.ndarray and (weights is None or type(weights) is np.ndarray)):
-        X, y, weights = map(as_native, in_memory(X, y, weights), ("X", "y", "sample_weight"))
+        X, y, weights = map(as_native, in_memory(X, y, weights), ("X", "y", "sample_weight"), strict=True)
         require_same_index(y, "y", weights, "sample_weight")
     table = table_of(X, columns)
     target = read_beside(X, table, y, "y", drop_missing, targets)
@@ -129,13 +129,15 @@ def _gather(
     return inputs, _with_skipped(rows._replace(labels=labels) if labels else rows, inputs, drop_missing, categorical)
 
 
-def _gather_for_formula(recipe: Recipe, data: Data) -> "tuple[FormulaInputs, Rows]":
+def _gather_for_formula(recipe: Recipe, data: Data) -> tuple[FormulaInputs, Rows]:
     """Unless y is given, the rows have no targets yet, since the left side may have to learn from them first."""
     from .formula.inputs import FormulaInputs
     from .formula.learning import bound
 
     assert recipe.formula
-    X, y, weights = map(as_native, in_memory(data.X, data.y, data.weights), ("The table", "y", "sample_weight"))
+    X, y, weights = map(
+        as_native, in_memory(data.X, data.y, data.weights), ("The table", "y", "sample_weight"), strict=True
+    )
     if not (table := table_of(X, recipe.formula.columns)):
         raise TypeError(f"A formula needs a pandas, Polars, Arrow or Dask table, not {type(X).__name__}")
     weight = None if weights is None else read_beside(X, table, weights, "sample_weight", recipe.drop_missing)
@@ -154,18 +156,18 @@ def _gather_for_formula(recipe: Recipe, data: Data) -> "tuple[FormulaInputs, Row
     return inputs, _with_skipped(rows, inputs, recipe.drop_missing, ())
 
 
-def bound_formula(recipe: Recipe, sample: Data) -> "Formula":
+def bound_formula(recipe: Recipe, sample: Data) -> Formula:
     """The recipe's formula, knowing the columns and dtypes of a table that comes in chunks."""
     return _gather_for_formula(recipe, sample)[0].formula
 
 
-def formula_evidence(recipe: Recipe, chunk: Data) -> "Evidence":
+def formula_evidence(recipe: Recipe, chunk: Data) -> Evidence:
     """What a chunk tells of all that the recipe's formula can learn next."""
     inputs, rows = _gather_for_formula(recipe, chunk)
     return inputs.evidence(recipe, inputs.formula, rows)
 
 
-def _encode(encoder: Encoder, inputs: AnyInputs, rows: Rows, texts: Mapping[str, "Text"]) -> Encoded:
+def _encode(encoder: Encoder, inputs: AnyInputs, rows: Rows, texts: Mapping[str, Text]) -> Encoded:
     design = encoder.mapped(inputs.design(encoder, rows.skipped, rows.named()))
     if (row := rows.first_used()) is not None:
         audit = Audit(inputs.n_rows, rows.n_dropped, inputs.suspects(encoder, rows, row), texts=texts)

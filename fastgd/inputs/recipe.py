@@ -24,12 +24,12 @@ class Recipe(NamedTuple):
     categorical: Mapping[str, list[Any] | None] = {}
     intercept: bool = True
     absorb: Mapping[str, list[Any] | None] = {}
-    formula: "Formula | None" = None
+    formula: Formula | None = None
 
     @classmethod
     def checked(
         cls, features: Any = None, missing: Any = "raise", categorical: Any = None, absorb: Any = None
-    ) -> "Recipe":
+    ) -> Recipe:
         if features is None and categorical is None and absorb is None and missing == "raise":
             return PLAIN
         if features is not None and not isinstance(features, FeatureMap):
@@ -55,7 +55,7 @@ class Recipe(NamedTuple):
     def absorbs(self) -> bool:
         return bool(self.absorb or (self.formula and self.formula.parsed.absorbed))
 
-    def with_formula(self, text: str) -> "Recipe":
+    def with_formula(self, text: str) -> Recipe:
         from .formula.model import Formula
 
         if self.features:
@@ -65,14 +65,14 @@ class Recipe(NamedTuple):
             raise ValueError(Message("Columns are absorbed both after | and by ", OptionName("absorb"), ". Choose one"))
         return self._replace(formula=Formula(text, tuple(self.absorb)))
 
-    def with_levels(self, levels: Mapping[str, list[Any]]) -> "Recipe":
+    def with_levels(self, levels: Mapping[str, list[Any]]) -> Recipe:
         """With the levels that a survey found. A column that is not absorbed is listed."""
         levels = {name: LevelList.of(found) for name, found in levels.items()}
         listed = {name: found for name, found in levels.items() if name not in self.absorb}
         absorb = {name: levels.get(name, given) for name, given in self.absorb.items()}
         return self._replace(categorical={**self.categorical, **listed}, absorb=absorb)
 
-    def for_model(self, intercept: bool) -> "Recipe":
+    def for_model(self, intercept: bool) -> Recipe:
         """An intercept takes the place of a feature map's constant, and of one level of each categorical.
 
         So does an absorbed column.

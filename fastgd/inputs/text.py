@@ -62,11 +62,11 @@ class Text(NamedTuple):
     n_cells: int
     n_numeric: int
 
-    def merge(self, later: "Text") -> "Text":
+    def merge(self, later: Text) -> Text:
         new = {value: row for value, row in later.first_rows.items() if value not in self.first_rows}
         return Text(self.first_rows | new, self.n_cells + later.n_cells, self.n_numeric + later.n_numeric)
 
-    def moved(self, n_rows: int) -> "Text":
+    def moved(self, n_rows: int) -> Text:
         """The same text below so many other rows."""
         return self._replace(first_rows={value: row + n_rows for value, row in self.first_rows.items()})
 

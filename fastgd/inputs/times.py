@@ -71,7 +71,7 @@ class Times(NamedTuple):
     tick: Fraction | None
 
     @classmethod
-    def read(cls, column: LabelColumn, skipped: np.ndarray | None) -> "Times":
+    def read(cls, column: LabelColumn, skipped: np.ndarray | None) -> Times:
         if skipped is None and len(gaps := np.flatnonzero(column.incomplete())):
             raise MissingValuesError(column.name, len(gaps), gaps[0])
         cells = column.source.cells(column.name)

@@ -14,7 +14,7 @@ Kernels are serial and release the GIL; `fastgd.support.threads` spreads them.
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, cast, get_args
 
 import numba
 import numpy as np
@@ -22,8 +22,6 @@ from numba import types
 from numba.core.registry import cpu_target
 
 from .cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Spec(NamedTuple):
@@ -144,7 +142,7 @@ def _compile(function: Any, args: tuple[Any, ...]) -> Any:
     return dispatcher
 
 
-def _entry(function: Function, *, always_checked: bool) -> Function:
+def _entry[Function: Callable[..., Any]](function: Function, *, always_checked: bool) -> Function:
     variants: dict[Any, Callable[..., Any]] = {}
     key_of = _key_function(_hints(function))
 
@@ -164,12 +162,12 @@ def _entry(function: Function, *, always_checked: bool) -> Function:
     return cast(Function, call)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """An `@njit` entry point, compiled on first use and cached on disk. Other kernels may call it as a helper."""
     return _entry(function, always_checked=True)
 
 
-def trusting_kernel(function: Function) -> Function:
+def trusting_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that checks its arguments' types on its first call only, unless bounds checks are on.
 
     The checks would take a fifth of a small fit. Use it only on that path, and only where the package itself makes
@@ -178,17 +176,17 @@ def trusting_kernel(function: Function) -> Function:
     return _entry(function, always_checked=False)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """An `@njit` function for kernels to call. Its arithmetic is done exactly as written."""
     return cast(Function, numba.njit(function, fastmath=False, **_HELPER_OPTIONS))
 
 
-def inlined_helper(function: Function) -> Function:
+def inlined_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that is called for each row or fit. A call would copy every field of its named tuples."""
     return cast(Function, numba.njit(function, fastmath=False, forceinline=True, **_HELPER_OPTIONS))
 
 
-def reordering_helper(function: Function) -> Function:
+def reordering_helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper whose sums may be reordered and fused, so that they vectorise. NaN still propagates."""
     return cast(Function, numba.njit(function, **_HELPER_OPTIONS, **_REORDERING))
 

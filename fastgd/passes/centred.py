@@ -82,7 +82,7 @@ class CentredRows:
         else:
             sweep(self.n_rows, 2 + dense_rows.size / 4, lambda: None, advance)
 
-    def sums_by(self, codes: np.ndarray, n_sets: int, factors: np.ndarray) -> "RowSums":
+    def sums_by(self, codes: np.ndarray, n_sets: int, factors: np.ndarray) -> RowSums:
         """Σ factor·row for each set of rows."""
         n_dense = 1 + self._dense.n_features
         scaled = Problem(self._dense.design, np.empty((self.n_rows, 0)), factors)
@@ -116,11 +116,11 @@ class RowSums:
     def __len__(self) -> int:
         return len(self._dense)
 
-    def stacked_on(self, other: "RowSums") -> "RowSums":
+    def stacked_on(self, other: RowSums) -> RowSums:
         sparse = None if self._sparse is None else scipy.sparse.vstack([self._sparse, other._sparse], format="csr")
         return RowSums(np.vstack([self._dense, other._dense]), sparse, self._places, self._left)
 
-    def joined(self, codes: np.ndarray, n_sets: int) -> "RowSums":
+    def joined(self, codes: np.ndarray, n_sets: int) -> RowSums:
         """The sums of larger sets."""
         members = scipy.sparse.csc_array((np.ones(len(self)), codes, np.arange(len(self) + 1)), (n_sets, len(self)))
         sparse = None if self._sparse is None else members.tocsr() @ self._sparse

@@ -71,10 +71,10 @@ class ColumnSums(NamedTuple):
     def uncentred(self) -> np.ndarray:
         return np.hypot(self.centred, (self.origin + self.offset) * math.sqrt(self.weight))
 
-    def about(self, origin: np.ndarray) -> "ColumnSums":
+    def about(self, origin: np.ndarray) -> ColumnSums:
         return self._replace(origin=origin, sums=self.sums + np.outer(self.weights, self.origin - origin))
 
-    def merge(self, other: "ColumnSums") -> "ColumnSums":
+    def merge(self, other: ColumnSums) -> ColumnSums:
         """About the origin of the heavier, which lies among most of the rows."""
         if other.weight > self.weight:
             return other.merge(self)
@@ -181,7 +181,7 @@ class LevelSums(NamedTuple):
     layout: Coded
     pairs: dict[Pair, list[Any]]
 
-    def merge(self, other: "LevelSums") -> "LevelSums":
+    def merge(self, other: LevelSums) -> LevelSums:
         pairs = {pair: _added(terms, other.pairs[pair]) for pair, terms in self.pairs.items()}
         return LevelSums(self.columns.merge(other.columns), self.layout.stacked_on([other.layout]), pairs)
 

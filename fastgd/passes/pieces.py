@@ -29,12 +29,12 @@ class Pieces(NamedTuple):
     total_by_place: Callable[[StartedTask, Merge], Any] | None = None  # for pieces that are not read in turn
 
     @classmethod
-    def of(cls, problem: Problem) -> "Pieces":
+    def of(cls, problem: Problem) -> Pieces:
         """Rows in memory are one piece."""
         return cls(lambda task, _: task(problem), problem.design.features)
 
     @classmethod
-    def in_turn(cls, read: Callable[[], Iterable[Problem]], features: FeatureMap | None) -> "Pieces":
+    def in_turn(cls, read: Callable[[], Iterable[Problem]], features: FeatureMap | None) -> Pieces:
         """Each piece is done with before the next is drawn."""
         return cls(lambda task, merge: functools.reduce(merge, map(task, read())), features)
 
@@ -50,8 +50,8 @@ class Pieces(NamedTuple):
 
         return self.total(counting, merge)
 
-    def mapped(self, change: Callable[[Problem], Problem]) -> "Pieces":
+    def mapped(self, change: Callable[[Problem], Problem]) -> Pieces:
         return Pieces(lambda task, merge: self.total(functools.partial(_composed, task, change), merge), self.features)
 
-    def for_targets(self, targets: np.ndarray) -> "Pieces":
+    def for_targets(self, targets: np.ndarray) -> Pieces:
         return self.mapped(functools.partial(Problem.for_targets, targets=targets))

@@ -29,7 +29,7 @@ class Diagnosis(NamedTuple):
     cooks: np.ndarray
 
 
-def diagnose(fit: "Fit", X: Any, y: Any, sample_weight: Any = None) -> Diagnosis:
+def diagnose(fit: Fit, X: Any, y: Any, sample_weight: Any = None) -> Diagnosis:
     if fit.no_inference or not (fit.dof and fit.rank):
         raise ValueError(Message("This fit has no diagnosis: ", fit.no_inference or "it has no parameters"))
     record, solution = fit.record, fit.record.solution

@@ -90,7 +90,7 @@ class Geometry:
         return self.net_rank == len(self._centred)
 
     @cached_property
-    def _with_intercept(self) -> "Geometry":
+    def _with_intercept(self) -> Geometry:
         return Geometry(self._whole, intercept=True)
 
     @cached_property

@@ -64,7 +64,7 @@ class Influence:
                 Message(purpose, " needs each row's leverage, which is not built for two or more absorbed columns")
             )
 
-    def read(self, piece: Problem) -> "PieceInfluence":
+    def read(self, piece: Problem) -> PieceInfluence:
         net = self._net
         return PieceInfluence(self, piece, net.problem(piece) if net else piece, self._to_residuals, net)
 

@@ -90,7 +90,7 @@ class Predictor:
         self.encoder, self.theta, self._absorbed, self._means = encoder.with_lookups(), theta, absorbed, means
 
     @classmethod
-    def of(cls, record: Record) -> "Predictor":
+    def of(cls, record: Record) -> Predictor:
         solution = record.solution
         size, k = solution.theta.shape
         means = solution.moments.mean[1:size] if len(solution.moments.mean) == size + k else None
@@ -174,7 +174,7 @@ class Predictor:
         try:
             codes = [own.levels.places[level] for own, level in zip(self._effects, levels, strict=True)]
             values = np.array(numbers, np.float64)
-        except (KeyError, OverflowError):
+        except KeyError, OverflowError:
             return None
         with np.errstate(over="ignore", invalid="ignore"):
             prediction = values @ slopes + self.theta[0]
@@ -212,7 +212,7 @@ class Predictor:
         encoded.problem.require_rows(self.theta.shape[1])
         return encoded.problem
 
-    def unmapped(self) -> "Predictor":
+    def unmapped(self) -> Predictor:
         """For reading the inputs themselves, not their features."""
         return Predictor(self.encoder._replace(features=None), self.theta)
 

@@ -36,5 +36,5 @@ class Record(NamedTuple):
     validation: Validation | None = None
 
     @classmethod
-    def of(cls, solution: Solution, model: Model, encoder: Encoder, audit: Audit) -> "Record":
+    def of(cls, solution: Solution, model: Model, encoder: Encoder, audit: Audit) -> Record:
         return cls(solution, model, encoder, audit.n_dropped, log_weights=audit.log_weights)

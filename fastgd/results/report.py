@@ -171,7 +171,7 @@ def _inference_notes(fit: Any, terms: list[Term]) -> Iterator[str]:
 def _as_text(table: list[list[str]]) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     for name, *cells in table:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)])
 
 
 def _as_html(table: list[list[str]]) -> str:

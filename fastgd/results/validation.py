@@ -18,7 +18,7 @@ class CrossValidation(NamedTuple):
     path: Path
 
     @classmethod
-    def of(cls, best: Fit, path: Path) -> "CrossValidation":
+    def of(cls, best: Fit, path: Path) -> CrossValidation:
         figures = (values[..., 0] if best.record.encoder.flat else values for values in path[1:])
         return cls(best, best.held_out_mse, best.held_out_r2, Path(*map(read_only, (path.penalties, *figures))))
 

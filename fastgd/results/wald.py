@@ -26,11 +26,11 @@ class WaldTest(NamedTuple):
     reason: str | None = None
 
     @classmethod
-    def of(cls, statistic: float, dof: tuple[int, int]) -> "WaldTest":
+    def of(cls, statistic: float, dof: tuple[int, int]) -> WaldTest:
         return cls(statistic, float(scipy.special.fdtrc(*dof, statistic)), dof)
 
     @classmethod
-    def impossible(cls, reason: str, dof: tuple[int, int]) -> "WaldTest":
+    def impossible(cls, reason: str, dof: tuple[int, int]) -> WaldTest:
         return cls(math.nan, math.nan, dof, reason)
 
 

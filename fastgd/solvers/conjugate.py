@@ -12,7 +12,7 @@ from ..passes.gradient import Point
 from .scaled import Scaled, dot, length
 
 # Work that yields each point at which it needs the gradient, and is sent that gradient.
-Work = Generator[Point, np.ndarray, None]
+Work = Generator[Point, np.ndarray]
 
 
 class Run:

@@ -48,7 +48,7 @@ class GroupSums:
         is_zero = (squares == 0) & (totals == 0) & (self._origins == 0)
         return bool(np.all(is_zero | ((sizes > LEAST_SQUARES) & (sizes < MOST_SQUARES))))
 
-    def add(self, later: "GroupSums") -> "GroupSums":
+    def add(self, later: GroupSums) -> GroupSums:
         """In place, at a cost that does not grow with the groups so far."""
         known, count = len(self._places), len(later._places)
         places = np.fromiter(
@@ -66,7 +66,7 @@ class GroupSums:
         self._precision = np.maximum(self._precision, later._precision)
         return self
 
-    def merge(self, later: "GroupSums") -> "GroupSums":
+    def merge(self, later: GroupSums) -> GroupSums:
         """Neither changes, so that a scheduler may run it again."""
         twin = copy.copy(self)
         twin._sums, twin._origins, twin._n_rows = self._sums.copy(), self._origins.copy(), self._n_rows.copy()

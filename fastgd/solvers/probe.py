@@ -61,7 +61,7 @@ class Probe(Run):
         """Which of [1 | X] take part in the remainder. The intercept has no part in the norm."""
         return np.r_[False, np.abs(self.u[1:]) > _EQUAL]
 
-    def _bundles(self) -> "scipy.sparse.csr_array":
+    def _bundles(self) -> scipy.sparse.csr_array:
         """Orthonormal columns, each of which bundles slopes that every dependency moves alike.
 
         The remainder is random, so where two of its entries are equal, they are in all dependencies. All the
@@ -114,7 +114,7 @@ def dependencies_through(
     return directions[:, lengths > _GONE] * system.scale[:, None]
 
 
-def _distinct_rows(problem: Problem, bundles: "scipy.sparse.csr_array") -> np.ndarray:
+def _distinct_rows(problem: Problem, bundles: scipy.sparse.csr_array) -> np.ndarray:
     """One row of positive weight for each different row of X @ bundles, told apart by a random combination."""
     mixture = np.random.default_rng(0).uniform(1, 2, bundles.shape[1])
     marks = problem.design.times((bundles @ mixture)[:, None])[:, 0]

@@ -58,7 +58,7 @@ class Accumulator:
         """A pickle holds sums alone, and never the caller's rows."""
         return vars(self) | {"_total": self._total.settled()}
 
-    def update(self, X: Any, y: Any, sample_weight: Any = None) -> "Accumulator":
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> Accumulator:
         """Add a chunk, given as to `fit`, and return self. A rejected chunk changes nothing."""
         chunk = total_of(read_chunk(self._recipe, self._total.encoder, Data(X, y, sample_weight)), self._method)
         if chunk.encoder and not self._total.encoder:
@@ -66,7 +66,7 @@ class Accumulator:
         self._total = self._total.merge(chunk)
         return self
 
-    def merge(self, other: "Accumulator") -> "Accumulator":
+    def merge(self, other: Accumulator) -> Accumulator:
         """A new accumulator of the rows of both. Neither changes."""
         if not isinstance(other, Accumulator):
             raise TypeError(f"An Accumulator merges with another, not with {type(other).__name__}")

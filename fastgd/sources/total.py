@@ -59,11 +59,11 @@ class Total(NamedTuple):
     def _n_targets(self) -> int:
         return self.waiting.n_targets if self.waiting else len(self.parts[0].residual)
 
-    def settled(self) -> "Total":
+    def settled(self) -> Total:
         """With no rows waiting."""
         return self._replace(parts=self.waiting.after(self.parts, self.limit), waiting=None) if self.waiting else self
 
-    def merge(self, other: "Total") -> "Total":
+    def merge(self, other: Total) -> Total:
         audit = self.audit.merge(other.audit)
         if not (self.encoder and other.encoder):
             return (other if other.encoder else self)._replace(audit=audit)

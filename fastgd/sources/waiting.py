@@ -22,7 +22,7 @@ class Waiting(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, problem: Problem) -> "Waiting":
+    def of(cls, problem: Problem) -> Waiting:
         summarise(problem, size=1)  # meets bad values as a fit would, at O(N·d)
         weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
         block = np.column_stack([problem.design.rows(0, problem.n_rows), problem.y, weights])[weights > 0]
@@ -36,7 +36,7 @@ class Waiting(NamedTuple):
     def is_enough(self) -> bool:
         return self.n_rows >= ROWS_PER_COLUMN * self.blocks[0].shape[1]
 
-    def merge(self, later: "Waiting") -> "Waiting":
+    def merge(self, later: Waiting) -> Waiting:
         """Blocks are joined once they are of like size, up to a limit, so that they are few and seldom copied."""
         blocks = [*self.blocks, *later.blocks]
         while len(blocks) > 1 and len(blocks[-1]) >= len(blocks[-2]) < _BLOCK_ROWS:

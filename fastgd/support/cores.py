@@ -21,7 +21,7 @@ def _blas_libraries() -> list[Any]:
 
 
 def _limits() -> Iterator[float]:
-    yield len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    yield os.process_cpu_count() or 1
     yield cgroups.cpu_limit()
     for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         value = os.environ.get(name, "").split(",")[0].strip()

@@ -10,12 +10,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from .cores import usable_cores
 from .progress import is_demanded, progress_bar, showing
-
-State = TypeVar("State")
 
 # Work is counted in rough nanoseconds.
 _WORTH_A_THREAD = 150e3
@@ -94,7 +92,7 @@ def shared_out(tasks: Sequence[Callable[[], Any]], work_each: float) -> list[Any
     return [shares[i % count][i // count] for i in range(len(tasks))]
 
 
-def sweep(
+def sweep[State](
     n_rows: int,
     work_per_row: float,
     new_state: Callable[[], State],

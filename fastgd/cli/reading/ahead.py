@@ -4,12 +4,9 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def results_ahead(calls: Iterator[Callable[[], T]], n_threads: int, distance: int) -> Generator[T]:
+def results_ahead[T](calls: Iterator[Callable[[], T]], n_threads: int, distance: int) -> Generator[T]:
     """The results in their order. The first calls start now, not when the first result is asked for."""
     pool = ThreadPoolExecutor(n_threads)
     pending = deque(map(pool.submit, itertools.islice(calls, distance)))

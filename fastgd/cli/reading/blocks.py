@@ -51,7 +51,7 @@ class BlockParser:
                 null_values=list(marks) or None,
                 decimal_comma=bool(types) and self._dialect.decimal == ",",
             )
-        except (pl.exceptions.PolarsError, OSError, ValueError):
+        except pl.exceptions.PolarsError, OSError, ValueError:
             return None
 
     def _converted(self, block: bytes) -> pl.DataFrame | None:

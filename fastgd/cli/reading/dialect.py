@@ -25,7 +25,7 @@ class Dialect(NamedTuple):
         """The cells that stand for no value."""
         return ["", *self.missing]
 
-    def with_detected_decimal(self, decimal: str, delimiter: str) -> "Dialect":
+    def with_detected_decimal(self, decimal: str, delimiter: str) -> Dialect:
         """Decimal commas go with semicolons, and points with the other delimiters. Else 1.125 may be either number."""
         is_customary = (decimal == ",") == (delimiter == ";")
         other_mark = "." if decimal == "," else ","

@@ -6,6 +6,7 @@ import itertools
 import lzma
 import zlib
 from collections.abc import Iterator, Sequence
+from compression import zstd
 from pathlib import Path
 
 import polars as pl
@@ -22,7 +23,8 @@ from .text import TextFile
 
 _CHUNKS_AHEAD = 16  # about what is parsed while Numba is imported
 _PARQUET_SUFFIXES = ".parquet", ".parq", ".pq"
-_UNREADABLE = ValueError, OSError, LookupError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError
+_DAMAGED = EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError
+_UNREADABLE = ValueError, OSError, LookupError, *_DAMAGED, pl.exceptions.PolarsError
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import lzma
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ from .records import Record, records
 
 BLOCK_BYTES = 2**23
 _PARSERS = 2  # Polars spreads a block over all cores, and a second block fills the gaps
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 
 
 def _counted(count: int, noun: str) -> str:

@@ -113,7 +113,7 @@ class Design(ABC):
         """A copy of these columns, as a NumPy or SciPy array."""
         return self.dense()[:, places]
 
-    def in_units(self, units: np.ndarray) -> "Design":
+    def in_units(self, units: np.ndarray) -> Design:
         """X / units."""
         return Dense([self.dense() / units], self.shape[0]).with_precision(self.precision)
 
@@ -124,7 +124,7 @@ class Design(ABC):
             blocks.append(self.rows(start, stop)[chosen[slice(*np.searchsorted(chosen, [start, stop]))] - start])
         return np.concatenate(blocks)
 
-    def take(self, chosen: np.ndarray) -> "Design":
+    def take(self, chosen: np.ndarray) -> Design:
         """The same as a design, which copies them only a block at a time."""
         return _Taken(self, chosen)
 
@@ -155,20 +155,20 @@ class Design(ABC):
         """Those columns as float64, possibly a view."""
         return self.rows(0, self.shape[0])
 
-    def scaled_rows(self, chosen: np.ndarray, factors: np.ndarray, shift: np.ndarray) -> "Design":
+    def scaled_rows(self, chosen: np.ndarray, factors: np.ndarray, shift: np.ndarray) -> Design:
         """factors·(X[chosen] − shift), row by row. A kind may leave a column unshifted if that loses no digits."""
         rows = self.rows(0, self.shape[0])[chosen]
         rows -= shift
         rows *= factors[:, None]
         return Dense([rows], len(rows))
 
-    def stacked_on(self, others: Sequence["Design"]) -> "Design":
+    def stacked_on(self, others: Sequence[Design]) -> Design:
         """These rows, then those of designs with the same columns."""
         designs = [self, *others]
         rows = np.concatenate([design.rows(0, design.shape[0]) for design in designs])
         return Dense([rows], len(rows)).with_precision(np.max([design.precision for design in designs], axis=0))
 
-    def without(self, skipped: np.ndarray) -> "Design":
+    def without(self, skipped: np.ndarray) -> Design:
         """The rows that this mask leaves."""
         rows = self.dense()[~skipped]
         return Dense([rows], len(rows)).with_precision(self.precision)
@@ -177,7 +177,7 @@ class Design(ABC):
         """The same matrix as a `Coded` design, if it has categorical codes; otherwise None."""
         return None
 
-    def expanded(self) -> "Design":
+    def expanded(self) -> Design:
         """The same matrix for routes that know no codes: any categoricals are indicators."""
         return self
 
@@ -185,7 +185,7 @@ class Design(ABC):
         """The columns that the feature map takes, or all of them if there is none."""
         return self.dense()
 
-    def with_rounding_errors(self) -> "Design | None":
+    def with_rounding_errors(self) -> Design | None:
         """[X | what rounding lost of X], if the columns are computed and that is known."""
         return None
 
@@ -195,13 +195,13 @@ class Design(ABC):
         vars(twin).update(vars(self))
         return twin
 
-    def with_named(self, more: NamedColumns) -> "Design":
+    def with_named(self, more: NamedColumns) -> Design:
         """The same design, whose messages can name these table columns too."""
         twin = self._twin()
         twin.named = NamedParts((), (), (self.named, more))
         return twin
 
-    def with_precision(self, precision: np.ndarray) -> "Design":
+    def with_precision(self, precision: np.ndarray) -> Design:
         twin = self._twin()
         twin.precision = precision
         return twin
@@ -259,7 +259,7 @@ class Dense(Design):
             np.concatenate([part[start:stop].T for part in self.parts], out=columns)
         return columns.T
 
-    def without(self, skipped: np.ndarray) -> "Dense":
+    def without(self, skipped: np.ndarray) -> Dense:
         kept = ~skipped
         named = [(name, column[kept]) for name, column in self.named]
         return Dense([part[kept] for part in self.parts], int(np.count_nonzero(kept)), named)
@@ -276,7 +276,7 @@ class Dense(Design):
     def _suits_blas(self) -> bool:
         return len(self.parts) == 1 and self.parts[0].dtype == np.float64 and self.parts[0].flags.forc
 
-    def reordered(self, order: list[int]) -> "Dense":
+    def reordered(self, order: list[int]) -> Dense:
         columns = [column[:, None] for part in self.parts for column in part.T]
         return Dense([columns[j] for j in order], self.shape[0])
 

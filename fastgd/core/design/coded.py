@@ -90,7 +90,7 @@ class Coded(Design):
         starts = np.arange(n_rows + 1, dtype=index) * len(listed)
         return scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts), self.shape)
 
-    def coded(self) -> "Coded":
+    def coded(self) -> Coded:
         return self
 
     def expanded(self) -> Design:
@@ -106,11 +106,11 @@ class Coded(Design):
         blocks = [scipy.sparse.csr_array(part, dtype=np.float64) for part in ordered]
         return Sparse(scipy.sparse.hstack(blocks, format="csr")).with_precision(self.precision).with_named(self.named)
 
-    def stacked_on(self, others: Sequence[Any]) -> "Coded":
+    def stacked_on(self, others: Sequence[Any]) -> Coded:
         codes = np.concatenate([design.codes for design in (self, *others)], axis=1)
         return Coded(self.numeric.stacked_on([design.numeric for design in others]), codes, self.terms)
 
-    def take(self, chosen: np.ndarray) -> "Coded":
+    def take(self, chosen: np.ndarray) -> Coded:
         return Coded(self.numeric.take(chosen), self.codes.take(chosen, axis=1), self.terms)
 
     def map_inputs(self) -> np.ndarray:

@@ -116,7 +116,7 @@ class Sparse(Design):
             row = int(np.searchsorted(self.csr.indptr, finite.argmin(), side="right")) - 1
             require_finite(self.rows(row, row + 1), "X", row)
 
-    def reordered(self, order: list[int]) -> "Sparse":
+    def reordered(self, order: list[int]) -> Sparse:
         return Sparse(self.csr[:, order])
 
     def shifted(self, shift: np.ndarray) -> tuple[Any, np.ndarray]:

@@ -52,9 +52,9 @@ class Expression:
     """Two expressions of one kind with the same text are the same."""
 
     text: str
-    operands: tuple["Expression", ...] = field(default=(), compare=False)
+    operands: tuple[Expression, ...] = field(default=(), compare=False)
 
-    def walk(self) -> Iterator["Expression"]:
+    def walk(self) -> Iterator[Expression]:
         """Itself, after all that it is made of."""
         for operand in self.operands:
             yield from operand.walk()

@@ -77,7 +77,7 @@ def _codings(factors: list[Expression], spanned: set[frozenset[Expression]]) -> 
     return codings
 
 
-def _baseline_first(formula: "Formula", factor: Expression) -> LevelList:
+def _baseline_first(formula: Formula, factor: Expression) -> LevelList:
     levels = LevelList.of(formula.levels_of(factor) or ())
     if not isinstance(factor, Categorical) or factor.baseline is None:
         return levels
@@ -93,7 +93,7 @@ def _numeric_names(factor: Expression) -> list[str]:
     return [factor.text]
 
 
-def _block(formula: "Formula", term: Product, coding: Coding, levels: dict[Expression, LevelList]) -> Block:
+def _block(formula: Formula, term: Product, coding: Coding, levels: dict[Expression, LevelList]) -> Block:
     """The columns go through the cells for each product of numbers, and the last factor changes fastest."""
     numeric = tuple(factor for factor in term if not formula.is_categorical(factor))
     written = tuple(factor for factor in term if factor in numeric or factor in coding)
@@ -109,7 +109,7 @@ def _block(formula: "Formula", term: Product, coding: Coding, levels: dict[Expre
     return Block(label, numeric, coding, [":".join(names[factor] for factor in written) for names in chosen])
 
 
-def _blocks(formula: "Formula", levels: dict[Expression, LevelList]) -> Iterator[Block]:
+def _blocks(formula: Formula, levels: dict[Expression, LevelList]) -> Iterator[Block]:
     spanned: dict[frozenset[Expression], set[frozenset[Expression]]] = defaultdict(set)  # by the numeric factors
     if formula.parsed.intercept or formula.parsed.absorbed:
         spanned[frozenset()].add(frozenset())
@@ -119,7 +119,7 @@ def _blocks(formula: "Formula", levels: dict[Expression, LevelList]) -> Iterator
             yield _block(formula, term, coding, levels)
 
 
-def _absorbed_levels(formula: "Formula", term: Product, levels: dict[Expression, LevelList]) -> LevelList:
+def _absorbed_levels(formula: Formula, term: Product, levels: dict[Expression, LevelList]) -> LevelList:
     if len(term) == 1:
         return levels[term[0]]
 
@@ -131,7 +131,7 @@ def _absorbed_levels(formula: "Formula", term: Product, levels: dict[Expression,
     return LevelList(map(":".join, zip(*parts, strict=True)))
 
 
-def layout_of(formula: "Formula") -> Layout:
+def layout_of(formula: Formula) -> Layout:
     levels = {factor: _baseline_first(formula, factor) for factor in formula.coded_factors}
     blocks = list(_blocks(formula, levels))
     columns: list[str] = []

@@ -59,7 +59,7 @@ class _Found(NamedTuple):
     levels: Collection[Any]
     order: list[Any]
 
-    def merge(self, later: "_Found") -> "_Found":
+    def merge(self, later: _Found) -> _Found:
         return _Found({*self.levels, *later.levels}, self.order if self.order == later.order else [])
 
     def ordered(self) -> LevelList:
@@ -78,7 +78,7 @@ class Evidence(NamedTuple):
     states: dict[str, list[Any]]
     cells: dict[str, np.ndarray]
 
-    def merge(self, later: "Evidence") -> "Evidence":
+    def merge(self, later: Evidence) -> Evidence:
         audit = self.audit.merge(later.audit)
         _require_few_levels(audit)
         return Evidence(

@@ -53,7 +53,7 @@ class Formula:
         return parsed._replace(absorbed=parsed.absorbed + tuple((column(name),) for name in self.absorb))
 
     @cached_property
-    def layout(self) -> "Layout":
+    def layout(self) -> Layout:
         """The columns that it makes, once all is learnt."""
         from .layout import layout_of  # which needs this module
 

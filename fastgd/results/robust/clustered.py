@@ -35,8 +35,8 @@ class _Cells(NamedTuple):
     ways: list[Labels]
     sums: dict[int, RowSums]
 
-    def merge(self, later: "_Cells") -> "_Cells":
-        codes, ways = _cells(list(map(_after, self.ways, later.ways)))
+    def merge(self, later: _Cells) -> _Cells:
+        codes, ways = _cells(list(map(_after, self.ways, later.ways, strict=True)))
         sums = {t: own.stacked_on(later.sums[t]).joined(codes, len(ways[0].codes)) for t, own in self.sums.items()}
         return _Cells(ways, sums)
 
@@ -50,7 +50,7 @@ class _Part(NamedTuple):
     waiting: list[_Cells]
     homes: dict[tuple[int, int], dict[int, Any]]
 
-    def merge(self, later: "_Part") -> "_Part":
+    def merge(self, later: _Part) -> _Part:
         waiting = self.waiting + later.waiting
         while len(waiting) > 1 and 2 * len(waiting[-1].ways[0].codes) >= len(waiting[-2].ways[0].codes):
             waiting[-2:] = [waiting[-2].merge(waiting[-1])]

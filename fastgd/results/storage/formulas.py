@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...inputs.formula.model import Formula
 
 
-def formula_fields(formula: "Formula") -> dict[str, Any]:
+def formula_fields(formula: Formula) -> dict[str, Any]:
     return {
         "text": formula.text,
         "absorb": formula.absorb,

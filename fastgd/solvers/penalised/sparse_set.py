@@ -23,7 +23,7 @@ class SparseSet:
     def __init__(self, matrix: Any, means: np.ndarray, constant: np.ndarray) -> None:
         self.matrix, self._means, self._constant = matrix, means, constant
 
-    def _only(self, chosen: np.ndarray) -> "SparseSet":
+    def _only(self, chosen: np.ndarray) -> SparseSet:
         return SparseSet(self.matrix[:, chosen], self._means[chosen], self._constant)
 
     def times(self, slopes: np.ndarray) -> np.ndarray:

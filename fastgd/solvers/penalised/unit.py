@@ -28,11 +28,11 @@ class Unit(NamedTuple):
     weight: float
 
     @classmethod
-    def of(cls, norms: np.ndarray, noise: np.ndarray, units: np.ndarray, weight: float) -> "Unit":
+    def of(cls, norms: np.ndarray, noise: np.ndarray, units: np.ndarray, weight: float) -> Unit:
         places = np.flatnonzero(norms > noise)
         return cls(places, norms[places], noise[places] / norms[places], norms[places] / units[places], weight)
 
-    def only(self, chosen: np.ndarray) -> "Unit":
+    def only(self, chosen: np.ndarray) -> Unit:
         return Unit(self.places[chosen], self.norms[chosen], self.noise[chosen], self.sizes[chosen], self.weight)
 
     def ridge(self, ridge: float) -> np.ndarray:
