@@ -40,6 +40,20 @@ def _input(X, y, form):
     return forms[form], y
 
 
+class Diagnostics(Timed):
+    params = ROWS, ["diagnose", "test", "to_frame", "vif"]
+    param_names = "rows", "call"
+
+    def prepare(self, n, call):
+        X, y = data.correlated(n, 10)
+        return {
+            "diagnose": lambda: fastgd.fit(X, y).diagnose(X, y).cooks,
+            "test": lambda: fastgd.fit(X, y).test(["x0", "x1"]),
+            "to_frame": lambda: fastgd.fit(X, y).to_frame(),
+            "vif": lambda: fastgd.fit(X, y).vif,
+        }[call]
+
+
 class Formulas(Timed):
     params = ROWS, [data.DIAMONDS, "log(price) ~ bs(carat, df=6) + poly(depth, 2) + cut * color"], ["fit", "predict"]
     param_names = "rows", "formula", "call"
@@ -135,6 +149,7 @@ class Options(Timed):
         "HAC": lambda X: {"cov": "HAC", "lags": 10},
         "cluster": lambda X: {"cluster": np.arange(len(X)) % (len(X) // 20)},
         "history": lambda X: {"method": "gd", "batch_size": 32, "epochs": 1, "history": True},
+        "momentum": lambda X: {"method": "gd", "lr": "auto", "momentum": "auto", "tol": 1e-8},
         "tol": lambda X: {"method": "gd", "lr": "auto", "scale": "standard", "tol": 1e-10},
     }
     params = ROWS, list(OPTIONS)

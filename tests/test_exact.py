@@ -179,7 +179,7 @@ def test_correlated_columns_keep_their_digits(rng, correlation, kind, order):
     assert_allclose(fit.rss, careful.rss, rtol=1e-10)
 
 
-@pytest.mark.parametrize("ridge", [0, 1e-9])
+@pytest.mark.parametrize("ridge", [0, 1e-9, 1e-4, 1e-2])
 @pytest.mark.parametrize("gap", [0, 1e-7])
 def test_wide_data_with_rows_that_depend_on_others(rng, ridge, gap):
     X, y = problem(rng, 20, 300)
@@ -187,3 +187,20 @@ def test_wide_data_with_rows_that_depend_on_others(rng, ridge, gap):
     fit = fastgd.fit(X, y, ridge=ridge)
     assert fit.rank == (None if ridge else 19 if gap else 18)
     assert scaled_error(fit.theta, lstsq(X, y, ridge=ridge), X) < (1e-6 if gap else 1e-12)
+
+
+@pytest.mark.parametrize("shape", [(10, 30), (26, 30)], ids=str)
+def test_a_timestamp_among_more_columns_than_rows(rng, shape):
+    for _ in range(60):
+        X, y = problem(rng, *shape)
+        X[:, 0] = np.arange(len(y))
+        expected = lstsq(X, y)[1:]
+        X[:, 0] += 1.7e12
+        assert_allclose(fastgd.fit(X, y).coef, expected, atol=1e-11)
+
+
+@pytest.mark.parametrize(("unit", "weights"), [(0, None), (1, [0, 0, 1, 0, 0]), (1e-150, None)])
+def test_a_wide_ridge_with_nothing_to_fit(rng, unit, weights):
+    X, y = rng.normal(size=(5, 201)) * unit, np.arange(5.0)
+    expected = np.r_[2, (y - 2) @ X / 1e12 * (weights is None)]
+    assert_allclose(fastgd.fit(X, y, ridge=1e12, sample_weight=weights).theta, expected, rtol=1e-10)

@@ -343,6 +343,12 @@ def test_close_times_keep_their_order(on):
     assert fits.n_rows.tolist() == [3, 2, 1, 0]
 
 
+@pytest.mark.parametrize("odd", ["20200103", "03/01/2020", "2020-13-01"])
+def test_every_date_must_be_in_iso_form(odd):
+    with pytest.raises(ValueError, match=f"numbers or dates.*{odd}"):
+        fastgd.fit_rolling([1, 2, 3], [1, 2, 4], window=2, on=["2020-01-01", "2020-01-02", odd])
+
+
 def test_times_as_keys():
     hours = pd.to_datetime(["2020-11-01 05:00Z"] * 2 + ["2020-11-01 06:00Z"] * 2).tz_convert("America/New_York")
     table = pl.from_pandas(pd.DataFrame({"g": hours, "x": [1, 2, 1, 2], "y": [1, 2, 10, 20]}))

@@ -10,6 +10,7 @@ from ..kernels.triangular import SIGNIFICANT
 from .summary import column_norms, fold
 
 _CANCELLING = 100
+_NEGLIGIBLE = 1e-12  # share of a column
 _MOST_COLUMNS_WITHOUT_LAPACK = 256
 
 
@@ -34,7 +35,10 @@ class Basis:
         slack = SIGNIFICANT * np.hypot(1, column_norms(dependency))
         involved = np.abs(dependency) > np.outer(column_norms(inverse, axis=1), slack)
         # In the caller's units a noise coefficient can be huge, so clear those that the data do not need.
-        harmless = column_norms(r[:rank, :rank] @ np.where(involved, 0.0, dependency)) <= slack * np.sqrt(rank)
+        cleared = column_norms(r[:rank, :rank] @ np.where(involved, 0.0, dependency))
+        harmless = cleared <= slack * np.sqrt(rank)
+        if rank >= n_rows - 1:  # then every column depends on all the basic ones, and on a few only slightly, by chance
+            harmless &= (2 * involved.sum(axis=0) <= rank) | (cleared <= _NEGLIGIBLE * column_norms(r[:, rank:]))
         dependency[~involved & harmless] = 0.0
 
         self.collinear = np.sort(np.r_[self.free, self.basic[involved.any(axis=1)]])

@@ -46,15 +46,8 @@ def checked_penalties(given: Mapping[str, Any]) -> tuple[Model, Search | None]:
     ridge, lasso, standardize = get("ridge", 0.0), get("lasso", 0.0), get("standardize")
     search = None
     if is_open(ridge) and is_open(lasso):
-        raise ValueError(
-            Message(
-                "Only one of ",
-                OptionName("ridge"),
-                " and ",
-                OptionName("lasso"),
-                " can be chosen. Give the other a number",
-            )
-        )
+        both = Message(OptionName("ridge"), " and ", OptionName("lasso"))
+        raise ValueError(Message("Only one of ", both, " can be chosen. Give the other a number"))
     if is_open(ridge):
         search, ridge = Search("ridge", _candidates(ridge, "ridge"), _folding(given)), 0.0
     elif is_open(lasso):
@@ -63,9 +56,6 @@ def checked_penalties(given: Mapping[str, Any]) -> tuple[Model, Search | None]:
         standardize = search.penalties is None
     model = Model.checked(get("fit_intercept", True), ridge, lasso, get("nonnegative", False), standardize)
     if not search and (get("folds") is not None or get("groups") is not None):
-        search = (
-            Search("lasso", (model.lasso,), _folding(given))
-            if model.lasso
-            else Search("ridge", (model.ridge,), _folding(given))
-        )
+        option, value = ("lasso", model.lasso) if model.lasso else ("ridge", model.ridge)
+        search = Search(option, (value,), _folding(given))
     return model, search

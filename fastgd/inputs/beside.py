@@ -74,7 +74,9 @@ def as_matrix(y: np.ndarray, n_rows: int) -> np.ndarray:
         raise ValueError(f"y must be a vector, or a matrix with a column for each target, but has shape {y.shape}")
     if len(y) != n_rows:
         hint = ". If X came from transform(x), which reads a 1-D array as one sample, use transform(x[:, None])"
-        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}{hint if n_rows % max(len(y), 1) < 2 else ''}")
+        raise ValueError(
+            f"X has {n_rows} rows, but y has {len(y)}{hint if n_rows and n_rows % max(len(y), 1) < 2 else ''}"
+        )
     return y[:, None] if y.ndim == 1 else y
 
 

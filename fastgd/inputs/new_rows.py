@@ -37,7 +37,7 @@ class NewRows(NamedTuple):
 
 def _is_one_row(encoder: Encoder, table: Any) -> bool:
     """Whether a table is a series that stands for a row, not a column."""
-    if hasattr(table, "columns"):
+    if hasattr(type(table), "columns"):
         return False
     is_labelled = library_of(table) == "pandas" and table.index.dtype.kind == "O"
     names = encoder.table_columns() or encoder.input_names()

@@ -78,7 +78,8 @@ class Table:
     def require(self, names: Sequence[str]) -> None:
         for name in names:
             if name not in self.columns:
-                raise ValueError(f"The table has no column {name!r}. It has {', '.join(map(repr, self.columns)):.300}")
+                names = ", ".join(map(repr, self.columns)) or "none"
+                raise ValueError(f"The table has no column {name!r}. It has {names:.300}")
 
     def __getitem__(self, name: str) -> nw.Series[Any]:
         if name not in self._series:

@@ -2,9 +2,9 @@
 
 import datetime
 import math
-import re
 import warnings
 from fractions import Fraction
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,6 @@ from ..errors import Message, MissingValuesError, Option, OptionName
 from ..support import checks
 from .labels import LabelColumn
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d")
 _NANOSECOND = np.timedelta64(1, "ns")
 
 
@@ -47,20 +46,25 @@ def checked_window(window: Any, on: Any) -> Window:
     return Duration(length)
 
 
+def _not_dates(name: str, found: str) -> ValueError:
+    return ValueError(f"Column {name!r} must hold numbers or dates, such as 2020-01-31, {found}")
+
+
 def _from_objects(cells: np.ndarray, name: str) -> np.ndarray:
     """Text is read in ISO form alone, since 1/2/2020 has two meanings."""
-    first = cells[0]
+    first = cells[:1].tolist()[0]
+    if isinstance(first, str):
+        cells = cells.astype(str)
+        if (is_odd := np.strings.find(cells, "-") != len("2020")).any():
+            raise _not_dates(name, f"not {str(cells[is_odd.argmax()])!r:.60}")
+    elif isinstance(first, Number):
+        return cells
+    unit = "m8[us]" if isinstance(first, datetime.timedelta) else "M8" if isinstance(first, str) else "M8[us]"
     try:
-        if isinstance(first, datetime.timedelta):
-            return cells.astype("m8[us]")
-        if isinstance(first, datetime.date) or (isinstance(first, str) and _ISO_DATE.match(first)):
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # that zones are turned to UTC
-                return cells.astype(str).astype("M8") if isinstance(first, str) else cells.astype("M8[us]")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that zones are turned to UTC
+            return cells.astype(unit)
     except (ValueError, TypeError) as error:
-        raise ValueError(f"Column {name!r} must hold dates, such as 2020-01-31: {error}") from None
-    if isinstance(first, str | bytes) or not hasattr(first, "__float__"):
-        raise ValueError(f"Column {name!r} must hold numbers or dates, such as 2020-01-31, not {first!r:.60}")
-    return cells
+        raise _not_dates(name, f"but: {error}") from None
 
 
 class Times(NamedTuple):

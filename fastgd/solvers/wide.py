@@ -1,5 +1,7 @@
 """Problems with more columns than rows, at the cost of N × N."""
 
+import math
+
 import numpy as np
 import scipy  # its submodules load on first use
 
@@ -12,11 +14,12 @@ from ..passes.moments import column_moments
 from ..passes.summarise import GRAM_LIMIT
 from ..support import memory
 
+_MOST_CANCELLATION = 1e3  # in making the slopes from the rows
 _REMEDY = Message("Use ", Option("method", "cg"), ".")
 
 
 class _Wide:
-    """The weighted rows of positive weight, in units of the longest column. `centre` takes the intercept out."""
+    """The weighted rows that count, in units of the longest column or the ridge. `centre` takes the intercept out."""
 
     def __init__(self, problem: Problem, model: Model) -> None:
         design, (n, d) = problem.design, problem.design.shape
@@ -28,7 +31,8 @@ class _Wide:
         roots = np.ones(n) if problem.weights is None else np.sqrt(problem.weight_vector())
         present = np.flatnonzero(roots)
         roots = roots[present, None]
-        self.unit = max((moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max(), 1e-300)
+        longest = (moments.centred if model.intercept else moments.uncentred)[1 : 1 + d].max()
+        self.unit = max(longest, math.sqrt(model.ridge), 1e-300)
         self.design = design.scaled_rows(present, roots[:, 0] / self.unit, self._x_mean)
         self.rows = self.design.matrix()
         self.targets = (problem.y[present] - self._y_mean) * roots
@@ -58,39 +62,50 @@ def _empty_mixtures(wide: _Wide, kernel: np.ndarray, least: float, noise: np.nda
     if not (weak.size and strong.size and memory.fits(4 * weak.shape[1] * len(noise))):
         return None
     strays = wide.centre(wide.rows @ (wide.rows.T @ weak))
-    weak = np.linalg.qr(wide.centre(weak - strong @ (strong.T @ strays / values[weak.shape[1] :, None])))[0]
+    weak = np.linalg.qr(
+        wide.centre(weak - strong @ (strong.T @ strays / (values[weak.shape[1] :, None] - wide.ridge)))
+    )[0]
     return weak if np.all(column_norms(wide.rows.T @ weak, axis=1) <= noise) else None
+
+
+def _dual_slopes(wide: _Wide, upper: np.ndarray, empty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes, and the multiples of the rows that make them, which leave the `empty` mixtures out."""
+
+    def spanned(vectors: np.ndarray) -> np.ndarray:
+        return wide.centre(vectors - empty @ (empty.T @ vectors))
+
+    dual, slopes = np.zeros_like(wide.targets), np.zeros((wide.design.shape[1], wide.targets.shape[1]))
+    for _ in range(3):  # a solve and two refinements
+        errors = spanned(wide.targets - wide.rows @ slopes) - wide.ridge * dual
+        step = spanned(scipy.linalg.cho_solve((upper, False), errors))
+        dual += step
+        slopes += wide.rows.T @ step
+    return slopes, dual
 
 
 def solve_dual(problem: Problem, model: Model) -> Solution | None:
     """Slopes Aᵀ(AAᵀ + ridge)⁻¹b for the centred rows A, which have the least norm. None if ill-conditioned."""
     wide, d = _Wide(problem, model), problem.n_features
-    rows, constant, ridge = wide.rows, wide.constant, wide.ridge
     kernel = wide.design.row_products()
-    norm = np.abs(kernel).sum(axis=0).max() + ridge
+    norm = np.abs(kernel).sum(axis=0).max() + wide.ridge
     kernel = wide.centre(wide.centre(kernel).T)
     typical = kernel.diagonal().mean()
-    kernel += np.outer(constant, constant * typical)  # centring left this direction empty
-    kernel[np.diag_indices_from(kernel)] += ridge
+    kernel += np.outer(wide.constant, wide.constant * typical)  # centring left this direction empty
+    kernel[np.diag_indices_from(kernel)] += wide.ridge
     least = max(GRAM_LIMIT, 100 * (wide.moments.noise[1 : 1 + d].max() / wide.unit) ** 2 / (norm or 1.0))
-    upper, empty = _factor(kernel, norm, least), kernel[:, :0]
-    if upper is None:
-        noise = Noise.of(wide.moments, np.arange(1, 1 + d), problem.design.precision).double / wide.unit
-        if (found := _empty_mixtures(wide, kernel, least * norm, noise)) is not None:
-            upper, empty = _factor(kernel + typical * found @ found.T, norm, least), found
-    if upper is None:
-        return None
-
-    def spanned(vectors: np.ndarray) -> np.ndarray:
-        return wide.centre(vectors - empty @ (empty.T @ vectors))
-
-    dual, slopes = np.zeros_like(wide.targets), np.zeros((d, wide.targets.shape[1]))
-    for _ in range(3):  # a solve and two refinements
-        errors = spanned(wide.targets - rows @ slopes) - ridge * dual
-        step = spanned(scipy.linalg.cho_solve((upper, False), errors))
-        dual += step
-        slopes += rows.T @ step
-    return wide.solution(slopes, "normal", len(dual) - empty.shape[1])
+    slopes, empty = None, kernel[:, :0]
+    if (upper := _factor(kernel, norm, least)) is not None:
+        slopes, dual = _dual_slopes(wide, upper, empty)
+        # A ridge lets the factor pass although rows depend on each other, but their multiples then cancel.
+        if not wide.ridge or np.all(
+            column_norms(dual) * math.sqrt(typical) <= _MOST_CANCELLATION * column_norms(slopes)
+        ):
+            return wide.solution(slopes, "normal", len(kernel))
+    noise = Noise.of(wide.moments, np.arange(1, 1 + d), problem.design.precision).double / wide.unit
+    found = _empty_mixtures(wide, kernel, wide.ridge + least * norm, noise)
+    if found is not None and (upper := _factor(kernel + typical * found @ found.T, norm, least)) is not None:
+        slopes, empty = _dual_slopes(wide, upper, found)[0], found
+    return None if slopes is None else wide.solution(slopes, "normal", len(kernel) - empty.shape[1])
 
 
 def solve_by_pivoting(problem: Problem, model: Model) -> Solution:

@@ -23,7 +23,7 @@ GRID_SIZE = 100
 _EMPTYING_RIDGE = 1e3  # times the trace of the Gram matrix
 _IDLE_RIDGE = 1e-2  # times its least eigenvalue
 _LEAST_SHARE, _LEAST_WIDE_SHARE = 1e-4, 1e-2  # of the emptying lasso, or of the mean eigenvalue
-_DEEPER = 1.0, 0.1, 0.01  # the grid's end moves down while the best penalty lies there
+_DEEPER = 1.0, 0.1, 0.01  # factors on the grid's end
 
 
 class Search(NamedTuple):
@@ -101,16 +101,22 @@ def folds_of_rows(
 
 def _ends(whole: Sample, option: str, is_wide: bool, curvature: float) -> tuple[float, float]:
     """A penalty that leaves no slope, or next to none, and one that hardly matters."""
+    share = _LEAST_WIDE_SHARE if is_wide else _LEAST_SHARE
     if option == "lasso":
         greatest = float(np.abs(whole.products() / whole.units[:, None]).max()) / whole.moments.weight or 1.0
-        return greatest, greatest * (_LEAST_WIDE_SHARE if is_wide else _LEAST_SHARE)
+        return greatest, greatest * share
     trace = float(column_norms(whole.norms[whole.features] / whole.units)) ** 2 or 1.0
     mean = trace / min(len(whole.units), whole.moments.n_rows)
-    return trace * _EMPTYING_RIDGE, curvature * _IDLE_RIDGE or mean * (_LEAST_WIDE_SHARE if is_wide else _LEAST_SHARE)
+    return trace * _EMPTYING_RIDGE, curvature * _IDLE_RIDGE if curvature else mean * share
+
+
+def _spaced(greatest: float, least: float, count: int) -> np.ndarray:
+    """With three digits they can be typed, and are the same on every route. None rounds the first below `greatest`."""
+    return np.array([float(f"{value:.3g}") for value in np.geomspace(1.01 * greatest, least, count)])
 
 
 def _grids(whole: Sample, folds: Sequence[Fold], search: Search) -> Iterator[np.ndarray]:
-    """Falling penalties of three digits, so that they can be typed, and are the same on every route."""
+    """Falling penalties. The next grid is drawn only if the best penalty is the last."""
     if search.penalties:
         yield np.unique(search.penalties)[::-1]
         return
@@ -119,11 +125,10 @@ def _grids(whole: Sample, folds: Sequence[Fold], search: Search) -> Iterator[np.
     greatest, least = _ends(whole, search.option, is_wide, curvature)
     if not 0 < least < greatest < math.inf:
         raise ValueError("The penalties for values of this size leave float64. Rescale X or y")
-    for depth in _DEEPER[: 1 if curvature else None]:
-        grid = [
-            float(f"{value:.3g}") for value in np.geomspace(1.01 * greatest, least * depth, GRID_SIZE - bool(curvature))
-        ]
-        yield np.array(grid + [0.0] * bool(curvature))
+    if curvature:
+        yield np.append(_spaced(greatest, least, GRID_SIZE - 1), 0.0)
+    else:
+        yield from (_spaced(greatest, least * depth, GRID_SIZE) for depth in _DEEPER)
 
 
 def _score(whole: Sample, folds: Sequence[Fold], option: str, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
