@@ -1,7 +1,10 @@
 """Run the races. With --write, replace the table and the chart in docs/."""
 
 import argparse
+import compileall
 from pathlib import Path
+
+import fastgd
 
 from . import descent, everyday, exact, formulas, interfaces, many, penalties, publish, race, robust, tables
 
@@ -42,6 +45,8 @@ def main():
     flags = parser.parse_args()
     if unknown := set(flags.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
+    # As pip does for the peers. A checkout that may not write bytecode would compile its source in every new process.
+    compileall.compile_dir(Path(fastgd.__file__).parent, quiet=2)
     for name in flags.groups or GROUPS:
         title, results = GROUPS[name].__doc__, []
         print(f"\n{title}\n{publish.HEADER}", flush=True)
