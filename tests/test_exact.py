@@ -204,3 +204,15 @@ def test_a_wide_ridge_with_nothing_to_fit(rng, unit, weights):
     X, y = rng.normal(size=(5, 201)) * unit, np.arange(5.0)
     expected = np.r_[2, (y - 2) @ X / 1e12 * (weights is None)]
     assert_allclose(fastgd.fit(X, y, ridge=1e12, sample_weight=weights).theta, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("n", [199_999, 200_000])  # from which a kernel predicts for few columns
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8])
+def test_predictions_for_long_thin_arrays(rng, n, dtype):
+    X = (rng.normal(size=(n, 2)) * 10).astype(dtype)
+    fit = fastgd.fit(X[:50], rng.normal(size=(50, 2)))
+    assert_allclose(fit.predict(X), X.astype(float) @ fit.theta[1:] + fit.theta[0], atol=1e-13)
+    if dtype != np.int8:
+        X[-1, 1] = np.nan
+        with pytest.raises(ValueError, match="NaN"):
+            fit.predict(X)

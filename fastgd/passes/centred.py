@@ -16,6 +16,7 @@ from .panels import Panels, described
 
 _FEW_PRODUCTS = 400  # for each row, up to which a kernel beats a copy and BLAS
 _FEW_TARGETS = 4
+_THIN_COLUMNS, _LONG_ROWS = 4, 200_000
 
 
 @functools.singledispatch
@@ -94,8 +95,10 @@ class CentredRows:
 
 
 def times_in_place(design: Design, theta: np.ndarray) -> np.ndarray | None:
-    """[1 | X] @ θ without joining the separate columns of a table; or None where a copy and BLAS are faster."""
-    if design.parts is None or len(design.parts) < 2 or theta.shape[1] > _FEW_TARGETS:
+    """[1 | X] @ θ without joining the separate columns of a table; or None where BLAS is faster."""
+    n, d = design.shape
+    is_long_and_thin = d <= _THIN_COLUMNS and n >= _LONG_ROWS  # for which BLAS is slow
+    if not design.parts or theta.shape[1] > _FEW_TARGETS or not (len(design.parts) > 1 or is_long_and_thin):
         return None
     columns, product = described(design.parts, len(theta), None), np.empty((theta.shape[1], design.shape[0]))
     origin, theta = np.zeros(len(theta)), np.ascontiguousarray(theta)

@@ -74,7 +74,8 @@ class Gram(NamedTuple):
         if self.arithmetic is DOUBLE:
             return DOUBLE.error
         rough, exact = self.sums.diagonal()[1 : self.size], self.sums[-1, 1 : self.size]
-        shares = np.divide(np.abs(rough - exact), exact, out=np.zeros(len(exact)), where=exact > 0)
+        with np.errstate(invalid="ignore", over="ignore"):  # Cholesky will refuse sums that are not finite
+            shares = np.divide(np.abs(rough - exact), exact, out=np.zeros(len(exact)), where=exact > 0)
         return max(self.arithmetic.error, _OFF_DIAGONAL * float(shares.max()))
 
     def drifts_beyond(self, most: float) -> bool:
@@ -136,11 +137,12 @@ def gram_of(panels: Panels, rescaling: Rescaling, size: int, arithmetic: Arithme
 
 
 def by_cholesky(problem: Problem, gram: Gram) -> Summary | None:
-    """The summary, unless Cholesky breaks down."""
-    factor = gram.sums.copy()
+    """The summary, unless Cholesky breaks down. It uses float32 sums up, as no other route takes those."""
+    error, weight = gram.error(), gram.sums[0, 0]
+    factor = gram.sums if gram.arithmetic is SINGLE else gram.sums.copy()
     factorise = cholesky if gram.size < LAPACK_CHOLESKY else lapack_cholesky
     if not factorise(factor, gram.size, problem.width):
         return None
-    summary = unscaled_summary(problem, gram.rescaling, gram.size, factor, gram.n_rows, gram.sums[0, 0])
-    summary.gram_error = gram.error() * summary.growth * (1 + summary.drift)
+    summary = unscaled_summary(problem, gram.rescaling, gram.size, factor, gram.n_rows, weight)
+    summary.gram_error = error * summary.growth * (1 + summary.drift)
     return summary
