@@ -1,7 +1,8 @@
 """Each row's residual and leverage, and its place in coordinates in which XᵀWX is the identity."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -70,27 +71,40 @@ class Influence:
 
 
 class PieceInfluence:
-    """`problem` has the covered features, net of any eliminated terms. `residuals` are y − ŷ, a row for each target."""
+    """`problem` has the covered features, net of any eliminated terms."""
 
     def __init__(
         self, whole: Influence, piece: Problem, problem: Problem, to_residuals: np.ndarray, net: Net | None
     ) -> None:
         self._piece, self._net, self.problem = piece, net, problem
-        self.rows = CentredRows(problem, whole.origin)
-        self.residuals = np.empty((problem.y.shape[1], problem.n_rows))
-        self.rows.each_product(to_residuals, lambda rows, block: np.copyto(self.residuals[:, rows], block))
+        self.rows, self.to_residuals = CentredRows(problem, whole.origin), to_residuals
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """y − ŷ, a row for each target."""
+        residuals = np.empty((self.problem.y.shape[1], self.problem.n_rows))
+        self.rows.each_product(self.to_residuals, lambda rows, block: np.copyto(residuals[:, rows], block))
+        return residuals
 
     def padded(self, matrix: np.ndarray) -> np.ndarray:
         """With rows of zeros for the targets."""
-        return np.vstack([matrix, np.zeros((len(self.residuals), matrix.shape[1]))])
+        return np.vstack([matrix, np.zeros((self.problem.y.shape[1], matrix.shape[1]))])
+
+    def leverage_of_blocks(self) -> Callable[[slice, np.ndarray], np.ndarray]:
+        """A function of some rows and their white coordinates, transposed."""
+        of_levels, weights = self._net.leverage(self._piece) if self._net else None, self.problem.weights
+
+        def leverage(rows: slice, white: np.ndarray) -> np.ndarray:
+            squares = np.einsum("ji,ji->i", white, white)
+            if of_levels is not None:
+                squares += of_levels[rows]
+            return squares if weights is None else np.multiply(squares, weights[rows], out=squares)
+
+        return leverage
 
     def leverage(self, whitening: Whitening) -> np.ndarray:
-        leverage = np.empty(self.problem.n_rows)
-
-        def add_squares(rows: slice, white: np.ndarray) -> None:
-            np.einsum("ji,ji->i", white, white, out=leverage[rows])
-
-        self.rows.each_product(self.padded(whitening.of_rows), add_squares)
-        if self._net:
-            leverage += self._net.leverage(self._piece)
-        return leverage if self.problem.weights is None else np.multiply(leverage, self.problem.weights, out=leverage)
+        leverage, of_block = np.empty(self.problem.n_rows), self.leverage_of_blocks()
+        self.rows.each_product(
+            self.padded(whitening.of_rows), lambda rows, white: np.copyto(leverage[rows], of_block(rows, white))
+        )
+        return leverage

@@ -37,23 +37,40 @@ def _white_rows(piece: PieceInfluence, whitening: Whitening, chosen: np.ndarray)
     return np.vstack(found)
 
 
+def _weights(scores: Scores, kind: str, piece: PieceInfluence, whitening: Whitening) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the meat, for each of the whitening's targets; and which rows have a leverage of 1."""
+    targets, own = whitening.targets, piece.problem.weights
+    weights, is_fitted = np.empty((len(targets), piece.problem.n_rows)), np.zeros(piece.problem.n_rows, bool)
+    matrix, leverage_of = piece.to_residuals[:, targets], None
+    if kind in ("HC2", "HC3"):
+        matrix, leverage_of = np.hstack([matrix, piece.padded(whitening.of_rows)]), piece.leverage_of_blocks()
+
+    def weigh(rows: slice, product: np.ndarray) -> None:
+        factors = product[: len(targets)]
+        factors /= scores.units[targets, None]
+        if own is not None:
+            factors *= own[rows]
+        if leverage_of:
+            leverage = leverage_of(rows, product[len(targets) :])
+            is_fitted[rows] = leverage >= ALL_LEVERAGE
+            left = np.subtract(1, leverage, out=leverage)
+            left[is_fitted[rows]] = np.inf
+            factors /= np.sqrt(left) if kind == "HC2" else left
+        np.square(factors, out=weights[:, rows])
+
+    piece.rows.each_product(matrix, weigh)
+    return weights, is_fitted
+
+
 def _parts(scores: Scores, kind: str, problem: Problem) -> dict[int, _Part]:
     piece, parts = scores.influence.read(problem), {}
     design, no_target = piece.problem.design.expanded(), np.broadcast_to(0.0, (problem.n_rows, 1))
     for whitening in scores.influence.whitenings:
-        left, unmeasured = None, np.empty((0, whitening.of_rows.shape[1]))
-        if kind in ("HC2", "HC3"):
-            leverage = piece.leverage(whitening)
-            is_fitted = leverage >= ALL_LEVERAGE
-            unmeasured = _white_rows(piece, whitening, is_fitted)
-            left = np.subtract(1, leverage, out=leverage)
-            left[is_fitted] = np.inf
-            left = np.sqrt(left, out=left) if kind == "HC2" else left
-        for t in whitening.targets.tolist():
-            factors = scores.factors(piece, t)
-            weights = np.square(factors if left is None else np.divide(factors, left, out=factors), out=factors)
+        weights, is_fitted = _weights(scores, kind, piece, whitening)
+        unmeasured = _white_rows(piece, whitening, is_fitted)
+        for t, own in zip(whitening.targets.tolist(), weights, strict=True):
             try:
-                parts[t] = _Part([summarise(Problem(design, no_target, weights))], unmeasured)
+                parts[t] = _Part([summarise(Problem(design, no_target, own))], unmeasured)
             except NoWeightError:
                 parts[t] = _Part([], unmeasured)
     return parts
