@@ -74,6 +74,17 @@ def test_many_columns(rng, d, kind, option):
         assert_allclose(path.mse[p], errors.mean(), rtol=1e-9)
 
 
+@pytest.mark.parametrize("d", [509, 510, 512])  # from which every fold is read before any is factored
+def test_folds_that_lapack_factors(rng, d):
+    X, y = problem(rng, 1800, d)
+    X[:, 0], folds = np.arange(1800) % 3 == 1, np.arange(1800) % 3
+    found = fastgd.cross_validate(X, y, folds=folds, lasso=0.05, standardize=False)
+    assert_allclose(found.mse, refitted(X, y, folds, np.ones(1800), lasso=0.05).mean(), rtol=1e-9)
+    X[1000, 7] = np.nan
+    with pytest.raises(ValueError, match=r"row 1,?000"):
+        fastgd.cross_validate(X, y, folds=folds, lasso=0.05)
+
+
 def test_a_model_is_scored(rng):
     X, y = problem(rng)
     folds = np.arange(60) % 4

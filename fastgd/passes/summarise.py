@@ -9,7 +9,7 @@ from ..errors import Message, Option
 from ..kernels.panel import BLIND_SCALE
 from ..support import memory
 from .deflation import MOST_DRIFT, by_deflation, deflation_may_pay
-from .gram import DOUBLE, LAPACK_CHOLESKY, SINGLE, by_cholesky, gram_of
+from .gram import DOUBLE, LAPACK_CHOLESKY, SINGLE, Gram, by_cholesky, gram_of
 from .householder import by_householder
 from .panels import Panels
 from .pieces import Pieces
@@ -32,17 +32,24 @@ def factor_floats(size: int, width: int) -> int:
     return 8 * size * width
 
 
-def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None = None) -> Summary:
-    """A summary whose `gram_error` is within `limit`.
-
-    With a `size`, only that many columns of [1 | X] are factored, and the rest count as targets.
-    """
+def first_pass(problem: Problem, size: int | None = None) -> tuple[Panels, Gram]:
+    """With a `size`, only that many columns of [1 | X] will be factored, and the rest count as targets."""
     size = size or 1 + problem.n_features
     if size > LAPACK_CHOLESKY:
         remedy = Message("Use ", Option("method", "cg"), " or ", Option("method", "auto"), ", which need none.")
         memory.require(factor_floats(size, problem.width), f"A dense factor of {size - 1:,} columns", remedy)
     panels = Panels(problem)
-    gram = gram_of(panels, from_samples(panels), size)
+    return panels, gram_of(panels, from_samples(panels), size)
+
+
+def summarise(problem: Problem, limit: float = GRAM_LIMIT, *, size: int | None = None) -> Summary:
+    """A summary whose `gram_error` is within `limit`."""
+    return summary_after(*first_pass(problem, size), limit)
+
+
+def summary_after(panels: Panels, gram: Gram, limit: float) -> Summary:
+    """The rest of `summarise`."""
+    problem, size = panels.problem, gram.size
     summary = by_cholesky(problem, gram)
     if summary is None and not gram.is_finite():
         problem.require_valid()

@@ -132,8 +132,12 @@ def solve_in_single(problem: Problem, model: Model) -> Solution | None:
 
 
 def standalone_summary(problem: Problem, limit: float = GRAM_LIMIT) -> Summary:
-    """A summary to be used without its data, so a residual that its Gram matrix lost is measured again."""
-    summary = summarise(problem, limit)
+    """A summary to be used without its data."""
+    return with_sharp_residual(summarise(problem, limit), problem)
+
+
+def with_sharp_residual(summary: Summary, problem: Problem) -> Summary:
+    """A residual that the Gram matrix lost is measured again."""
     if not (summary.gram_error and residual_is_blurred(summary)):
         return summary
     solution = solve_summary(summary, ORDINARY, problem)

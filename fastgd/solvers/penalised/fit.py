@@ -12,12 +12,13 @@ from ...core.solution import Model, Solution, Validation
 from ...core.summary import Summary
 from ...errors import BadRowError
 from ...passes.folds import HeldRows, held_rows, require_all_folds
+from ...passes.gram import LAPACK_CHOLESKY
 from ...passes.pieces import Pieces
-from ...passes.summarise import RESUME_LIMIT, factor_floats
+from ...passes.summarise import RESUME_LIMIT, factor_floats, first_pass, summary_after
 from ...support import memory
 from .. import costs
 from ..coded import coded_summary
-from ..direct import standalone_summary
+from ..direct import with_sharp_residual
 from ..route import keeps_codes
 from .large import Large, stored
 from .search import Path, Search, choose, folds_of_rows, folds_of_summaries
@@ -33,11 +34,17 @@ class Outcome(NamedTuple):
     path: Path | None = None
 
 
-def _summary(model: Model, problem: Problem) -> Summary:
+def _begun(model: Model, problem: Problem) -> Callable[[], Summary]:
+    """Make the first pass, and return the rest of the work."""
     coded = problem.design.coded()
     if coded and coded.n_indicators <= costs.MOST_FACTORED_LEVELS and keeps_codes(coded, model):
-        return coded_summary(Pieces.of(problem), model)
-    return standalone_summary(problem.expanded(), RESUME_LIMIT)
+        return functools.partial(coded_summary, Pieces.of(problem), model)
+    panels, gram = first_pass(problem.expanded())
+    return lambda: with_sharp_residual(summary_after(panels, gram, RESUME_LIMIT), panels.problem)
+
+
+def _summary(model: Model, problem: Problem) -> Summary:
+    return _begun(model, problem)()
 
 
 def _fold_summaries(model: Model, held: HeldRows, problem: Problem, first: int) -> dict[Any, Summary]:
@@ -45,7 +52,11 @@ def _fold_summaries(model: Model, held: HeldRows, problem: Problem, first: int) 
     what = f"A summary of {problem.n_features:,} columns for each of {len(folds):,} folds"
     memory.require(3 * len(folds) * problem.width**2, what, "Use fewer folds.")
     try:
-        return {key: _summary(model, problem.take(rows)) for key, rows in folds.items()}
+        if problem.width < LAPACK_CHOLESKY or isinstance(problem.design, Sparse):
+            return {key: _summary(model, problem.take(rows)) for key, rows in folds.items()}
+        # LAPACK's threads spin after a factor, and would slow the next fold's pass.
+        begun = {key: _begun(model, problem.take(rows)) for key, rows in folds.items()}
+        return {key: begun.pop(key)() for key in folds}
     except BadRowError:
         problem.require_valid()  # which counts the rows from the start
         raise

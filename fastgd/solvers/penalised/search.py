@@ -134,12 +134,22 @@ def _grids(whole: Sample, folds: Sequence[Fold], search: Search) -> Iterator[np.
 def _score(whole: Sample, folds: Sequence[Fold], option: str, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The slopes of all the rows, and the norms of each fold's held-out residuals."""
 
+    def path(fold: Fold) -> np.ndarray:
+        return fold.training().path(option, penalties)
+
     def errors(fold: Fold) -> np.ndarray:
         training = fold.training()
         return fold.errors(training, training.path(option, penalties))
 
-    tasks = [functools.partial(whole.path, option, penalties), *(functools.partial(errors, fold) for fold in folds)]
-    slopes, *norms = shared_out(tasks, whole.path_work(option, len(penalties)))
+    def beside_whole(task: Callable[[Fold], np.ndarray]) -> list[np.ndarray]:
+        tasks = [functools.partial(whole.path, option, penalties), *(functools.partial(task, fold) for fold in folds)]
+        return shared_out(tasks, whole.path_work(option, len(penalties)))
+
+    if isinstance(whole, Summarised):  # its paths are small, and BLAS would spin beside them if it scored them at once
+        slopes, *paths = beside_whole(path)
+        norms = [fold.errors(fold.training(), own) for fold, own in zip(folds, paths, strict=True)]
+    else:
+        slopes, *norms = beside_whole(errors)
     return slopes, np.array(norms)
 
 
