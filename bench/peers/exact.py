@@ -166,8 +166,11 @@ def untuned(shrink):
     )
     ridge = {"normal equation": lambda: np.linalg.solve(A.T @ A + np.diag([0] + [5] * 33), A.T @ y)}
     yield Race(f"{n:,} × 33, ridge", _ours(X, y, ridge=5), [(None, ridge)])
-    many = data.dense(n, 33, targets=50)[1]
+    generator = np.random.default_rng(1)
+    noise = generator.normal(size=(n, 50))
+    many = X @ generator.normal(size=(33, 50)) + 3 * noise
     yield Race(f"{n:,} × 33, 50 targets", _ours(X, many), [(None, _by_hand(A, many))])
+    yield Race(f"{n:,} × 33, 50 targets of pure noise", _ours(X, noise), [(None, _by_hand(A, noise))])
     yield Race(f"{n:,} × 16, every other column", _ours(X[:, 1::2], y), [(None, _by_hand(A[:, ::2], y))])
 
 
