@@ -5,6 +5,7 @@ import inspect
 import re
 
 import pytest
+from matplotlib import pyplot
 from oracles import ROOT
 
 from fastgd.descent import formulas
@@ -23,7 +24,7 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("matplotlib.pyplot.show", lambda: None)
+    monkeypatch.setattr(pyplot, "show", lambda: pyplot.close("all"))  # as the reader would
     exec("\n".join(examples(page)), {})
     assert capsys.readouterr().out
 
