@@ -20,7 +20,7 @@ def _time(seconds):
 
 def row(result):
     ours, theirs = ("" if error is None else f"{error:.0e}" for error in (result.error, result.peer_error))
-    target = "" if result.target is None else f"{result.target:.2g}×" + " **missed**" * result.missed
+    target = "" if result.target is None else f"{round(result.target, 2):g}×" + " **missed**" * result.missed
     times = _time(result.seconds), ours, result.peer, _time(result.peer_seconds), theirs
     return f"| {' | '.join([result.name, *times, f'{result.ratio:.2f}×', target])} |"
 
