@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -173,7 +174,7 @@ def test_diagnosis(table, option):
     table.loc[9, "x"] = np.nan
     fit = fastgd.fit(table, "y", sample_weight="w", missing="drop", **{option: "g"})
     model = smf.wls("y ~ C(g) + x + z", table, weights=table.w).fit()
-    whitened = smf.ols("y ~ 0 + X", {"y": model.model.wendog, "X": model.model.wexog}).fit().get_influence()
+    whitened = sm.OLS(model.model.wendog, model.model.wexog).fit().get_influence()
     expected = model.resid, whitened.hat_matrix_diag, whitened.resid_studentized_external, whitened.cooks_distance[0]
     assert_allclose(fit.diagnose(table, "y", "w"), np.insert(expected, 9, np.nan, axis=1), rtol=1e-7)
     with pytest.raises(ValueError, match="rows and weights that were fitted"):
