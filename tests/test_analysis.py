@@ -213,3 +213,11 @@ def test_a_fit_of_arrays_without_inference(rng, monkeypatch):
     monkeypatch.setattr(frames, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match="pip install pandas"):
         fit.to_frame()
+
+
+@pytest.mark.parametrize("odd_one", [1.0, 0.0, 1e-310])
+def test_the_likelihood_counts_every_block_of_weights(rng, odd_one):
+    x, y, w = rng.normal(size=1_000_003), rng.normal(size=1_000_003), rng.uniform(0.5, 2, 1_000_003)
+    w[500_000] = odd_one
+    expected = sm.WLS(y[w > 0], with_ones(x[w > 0, None]), w[w > 0]).fit().aic
+    assert_allclose(fastgd.fit(x, y, sample_weight=w).aic, expected, rtol=1e-12)
