@@ -46,10 +46,7 @@ def _weights(scores: Scores, kind: str, piece: PieceInfluence, whitening: Whiten
         matrix, leverage_of = np.hstack([matrix, piece.padded(whitening.of_rows)]), piece.leverage_of_blocks()
 
     def weigh(rows: slice, product: np.ndarray) -> None:
-        factors = product[: len(targets)]
-        factors /= scores.units[targets, None]
-        if own is not None:
-            factors *= own[rows]
+        factors = scores.to_factors(product[: len(targets)], targets, None if own is None else own[rows])
         if leverage_of:
             leverage = leverage_of(rows, product[len(targets) :])
             is_fitted[rows] = leverage >= ALL_LEVERAGE

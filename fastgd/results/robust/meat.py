@@ -15,11 +15,13 @@ class Scores(NamedTuple):
     n_rows: int
     rank: int
 
+    def to_factors(self, residuals: np.ndarray, targets: int | np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """w·residual in the targets' units. It takes the place of the residuals, to save memory."""
+        residuals /= self.units[targets, None]
+        return residuals if weights is None else np.multiply(residuals, weights, out=residuals)
+
     def factors(self, piece: PieceInfluence, t: int) -> np.ndarray:
-        """w·residual. It takes the place of the residuals, to save memory."""
-        factors, weights = piece.residuals[t], piece.problem.weights
-        factors /= self.units[t]
-        return factors if weights is None else np.multiply(factors, weights, out=factors)
+        return self.to_factors(piece.residuals[t], t, piece.problem.weights)
 
 
 class Meat(NamedTuple):
