@@ -54,9 +54,12 @@ class Sample(ABC):
 
     def solve(self, model: Model, slopes: np.ndarray | None = None) -> Solution:
         """`slopes` are the model's own, if a path has found them already."""
-        if not model.is_smooth and slopes is None:
-            (slopes,) = self._lasso_path(np.array([model.lasso]), np.array([model.ridge]))
-        solution = self._smooth(model.ridge) if model.is_smooth or slopes is None else self._solution(slopes)
+        if model.is_smooth:
+            solution = self._smooth(model.ridge)
+        elif slopes is None:
+            solution = self._solution(self._lasso_path(np.array([model.lasso]), np.array([model.ridge]))[0])
+        else:
+            solution = self._solution(slopes)
         return solution._replace(units=self.units if model.standardize else None)
 
     def path(self, option: str, penalties: np.ndarray) -> np.ndarray:
