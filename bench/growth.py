@@ -1,7 +1,7 @@
 """Time and extra memory at ten times the usual rows, levels, groups and folds: `python -m bench.growth`."""
 
 import functools
-import time
+import timeit
 
 import numpy as np
 
@@ -46,12 +46,7 @@ JOBS = {
 
 
 def _measured(call):
-    seconds = []
-    for _ in range(3):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds) * 1e3, peak_megabytes(call)
+    return min(timeit.repeat(call, number=1, repeat=3)) * 1e3, peak_megabytes(call)
 
 
 def main():

@@ -2,7 +2,7 @@
 
 import functools
 import os
-import time
+import timeit
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -33,13 +33,8 @@ def _jobs():
 
 
 def _best_seconds(call, n_threads):
-    seconds = []
     with threadpool_limits(n_threads):
-        for _ in range(_REPEATS):
-            start = time.perf_counter()
-            call()
-            seconds.append(time.perf_counter() - start)
-    return min(seconds)
+        return min(timeit.repeat(call, number=1, repeat=_REPEATS))
 
 
 def main():
